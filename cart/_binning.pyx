@@ -1,0 +1,196 @@
+"""Encodes every cell as a byte that keeps the order of its column.
+
+The edges come from a sample. They decide how fast the search is, never what it finds.
+"""
+
+import numpy as np
+
+cimport numpy as cnp
+from libc.math cimport INFINITY, isfinite, nextafter
+from libc.string cimport memset
+
+from cart._columns cimport Column, read_range, read_rows
+from cart._common cimport larger, member, parts_of, smaller, vectorised_void
+from cart._problem cimport scramble
+from cart._sorting cimport Sorter, index_of, rank_of
+
+cnp.import_array()
+
+cdef enum:
+    MIN_SAMPLE = 1024
+    MAX_SAMPLE = 8192
+    BLOCK_ROWS = 256  # Few enough that their cells stay in cache from one column to the next.
+    TASK_CELLS = 1 << 18
+
+
+cdef class Bins:
+    """The codes of `table`, in at most `max_bins` bins a column and one for missing cells."""
+
+    def __cinit__(self, Table table not None, Team team not None, int max_bins):
+        if not 1 <= max_bins < N_CODES:
+            raise ValueError("bins must fit in a byte")
+        cdef intp n_rows = table.n_rows, i, first, end
+        cdef double cells = <double> n_rows * table.n_columns
+        self.table, self.team, self.max_bins, self.stride = table, team, max_bins, table.n_columns
+        self.n_sampled = min(n_rows, max(MIN_SAMPLE, min(MAX_SAMPLE, n_rows // 32)))
+        self.sorters = [Sorter() for _ in range(team.size)]
+        # NumPy asks for huge pages, which makes the codes cheaper to fill and to reach.
+        self.arrays = [
+            np.empty((n_rows, self.stride), np.uint8),
+            np.empty((table.n_columns, sizeof(ColumnBins)), np.uint8),
+            np.empty(self.n_sampled, np.uint32),
+        ]
+        self.codes = <uint8_t*> cnp.PyArray_DATA(self.arrays[0])
+        self.columns = <ColumnBins*> cnp.PyArray_DATA(self.arrays[1])
+        self.sample = <uint32_t*> cnp.PyArray_DATA(self.arrays[2])
+        with nogil:
+            # One row from each stretch, at no fixed step that periodic data could share.
+            for i in range(self.n_sampled):
+                first, end = i * n_rows // self.n_sampled, (i + 1) * n_rows // self.n_sampled
+                self.sample[i] = first + scramble(i) % (end - first)
+            team.run(choose_bins, <void*> self, table.n_columns, 0, cells)
+            team.run(encode_rows, <void*> self, parts_of(n_rows, task_rows(self)), 0, cells)
+        for i in range(table.n_columns):
+            self.n_codes += self.columns[i].n_bins + 1
+
+
+cdef inline double value_below(const Column* column, double value) noexcept nogil:
+    cdef double below = nextafter(value, -INFINITY)
+    return smaller(value - 1, below) if column.holds_integers else below
+
+
+cdef int place_edges(
+    const Column* column, Sorter sorter, const double* values, intp count, intp bin_rows,
+    int max_edges, double* edges,
+) noexcept nogil:
+    # Closes a bin every `bin_rows` sampled values; a value as common as that gets its own.
+    # Returns the number of edges, or -1 if they are too many.
+    cdef intp first = 0, end, bin_start = 0
+    cdef int n_edges = 0
+    cdef double value, below
+    while first < count:
+        end = first + 1
+        while end < count and rank_of(sorter.entries[end]) == rank_of(sorter.entries[first]):
+            end += 1
+        value = values[index_of(sorter.entries[first])]
+        if end - first >= bin_rows:
+            below = value_below(column, value)
+            if below < value and (n_edges == 0 or edges[n_edges - 1] < below):
+                edges[n_edges] = below
+                n_edges += 1
+        if end - bin_start >= bin_rows and value < INFINITY and n_edges <= max_edges:
+            edges[n_edges] = value
+            n_edges += 1
+            bin_start = end
+        if n_edges > max_edges:
+            return -1
+        first = end
+    return n_edges
+
+
+cdef inline int grid_point(double origin, double scale, double value) noexcept nogil:
+    return <int> smaller(larger((value - origin) * scale, 0), GRID_POINTS - 1)
+
+
+cdef void lay_grid(ColumnBins* bins) noexcept nogil:
+    cdef int n_edges = bins.n_bins - 1, edge = 0, first, point, most = 0
+    bins.origin = bins.edges[0]
+    bins.scale = (GRID_POINTS - 1) / (bins.edges[max(n_edges - 1, 0)] - bins.origin)
+    if not (isfinite(bins.origin) and isfinite(bins.scale)):
+        bins.origin = bins.scale = 0
+    for point in range(GRID_POINTS):
+        first = edge
+        while edge < n_edges and grid_point(bins.origin, bins.scale, bins.edges[edge]) == point:
+            edge += 1
+        bins.first_bin[point] = first
+        most = max(most, edge - first)
+    bins.n_steps = 1
+    while 1 << bins.n_steps <= most:
+        bins.n_steps += 1
+    for point in range(GRID_POINTS):
+        # Keeps the search inside `edges`.
+        bins.first_bin[point] = min(<int> bins.first_bin[point], N_CODES - (1 << bins.n_steps))
+
+
+cdef int choose_bins(void* context, intp index, int worker) except -1 nogil:
+    cdef const Column* column = &(<Bins> context).table.columns[index]
+    cdef ColumnBins* bins = &(<Bins> context).columns[index]
+    cdef void* sorter = member((<Bins> context).sorters, worker)
+    cdef intp count = (<Bins> context).n_sampled, bin_rows = 1
+    cdef int max_bins = (<Bins> context).max_bins, n_edges, code
+    cdef double values[MAX_SAMPLE]
+    read_rows(column, (<Bins> context).sample, count, values)
+    count = (<Sorter> sorter).sort(values, count)
+    while True:
+        n_edges = place_edges(
+            column, <Sorter> sorter, values, count, bin_rows, max_bins - 1, bins.edges
+        )
+        if n_edges >= 0:
+            break
+        bin_rows = max(bin_rows + 1 + bin_rows // 8, parts_of(count, 2 * max_bins))
+
+    bins.n_bins = n_edges + 1
+    for code in range(n_edges, N_CODES):
+        bins.edges[code] = INFINITY
+    memset(bins.is_single, 0, N_CODES)
+    bins.is_single[0] = bins.edges[0] == -INFINITY
+    for code in range(1, bins.n_bins):
+        bins.is_single[code] = bins.edges[code - 1] >= value_below(column, bins.edges[code])
+    lay_grid(bins)
+    return (<Bins> context).team.checkpoint(worker, 8 * count + GRID_POINTS)
+
+
+cdef inline void search_edges(
+    const ColumnBins* bins, int n_steps, const double* values, const int* points, intp count,
+    uint8_t* codes, intp stride,
+) noexcept nogil:
+    cdef intp i, code, missing = bins.n_bins
+    cdef int step
+    cdef double value
+    for i in range(count):
+        code, value = bins.first_bin[points[i]], values[i]
+        for step in range(n_steps - 1, -1, -1):
+            code += <intp> (value > bins.edges[code + (1 << step) - 1]) << step
+        codes[i * stride] = code if value == value else missing
+
+
+cdef vectorised_void encode_block(
+    const ColumnBins* bins, const double* values, intp count, uint8_t* codes, intp stride
+) noexcept nogil:
+    cdef int points[BLOCK_ROWS]
+    cdef double origin = bins.origin, scale = bins.scale
+    cdef intp i
+    for i in range(count):
+        points[i] = grid_point(origin, scale, values[i])
+    # A constant count unrolls the search.
+    if bins.n_steps == 1:
+        search_edges(bins, 1, values, points, count, codes, stride)
+    elif bins.n_steps == 2:
+        search_edges(bins, 2, values, points, count, codes, stride)
+    else:
+        search_edges(bins, bins.n_steps, values, points, count, codes, stride)
+
+
+cdef inline intp task_rows(Bins bins) noexcept nogil:
+    return BLOCK_ROWS * parts_of(TASK_CELLS, BLOCK_ROWS * bins.stride)
+
+
+cdef int encode_range(Bins bins, intp first, intp end) noexcept nogil:
+    cdef double values[BLOCK_ROWS]
+    cdef intp count, column
+    while first < end:
+        count = min(BLOCK_ROWS, end - first)
+        for column in range(bins.stride):
+            read_range(&bins.table.columns[column], first, count, values)
+            encode_block(
+                &bins.columns[column], values, count,
+                bins.codes + first * bins.stride + column, bins.stride,
+            )
+        first += count
+    return 0
+
+
+cdef int encode_rows(void* context, intp index, int worker) except -1 nogil:
+    cdef intp size = task_rows(<Bins> context), n_rows = (<Bins> context).table.n_rows
+    encode_range(<Bins> context, index * size, min((index + 1) * size, n_rows))
+    return (<Bins> context).team.checkpoint(worker, TASK_CELLS)

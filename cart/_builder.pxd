@@ -1,0 +1,46 @@
+from libc.stdint cimport uint32_t
+
+from cart._bin_search cimport BinSearch
+from cart._binning cimport Bins
+from cart._columns cimport Table
+from cart._common cimport intp
+from cart._contest cimport Split
+from cart._histogram cimport Histograms
+from cart._problem cimport Place, Problem, Summary
+from cart._strategy cimport Plan
+from cart._team cimport Team
+from cart._workspace cimport Workspace
+
+# A node that may yet split.
+cdef struct Bud:
+    Place place
+    Summary summary
+    double* histogram  # Of all columns, or NULL.
+    double built_squares  # Of the node whose rows were last tallied into the histogram.
+    Split split  # Once found.
+    intp birth  # In best-first growth, how many buds came before.
+
+
+cdef class Builder(Workspace):
+    cdef Problem problem
+    cdef Plan plan
+    cdef Team team
+    cdef Table table
+    cdef list arrays
+    cdef double* count_terms
+    # Nodes at even depths keep their rows in one pair of arrays, and their children in the other.
+    cdef uint32_t* ids[2]
+    cdef double* targets[2]
+    cdef const double* weights
+    cdef Bins bins
+    cdef Histograms histograms
+    cdef BinSearch bin_search
+    cdef bint keeps_histograms
+    cdef list splitters, summarisers, presorters, stores  # One of each for a worker.
+    cdef Bud root
+
+    cdef int grow_if_small(self, Bud* bud, int worker) except -1 nogil
+    cdef int find_split(self, Bud* bud, int worker) except -1 nogil
+    cdef int make_leaf(self, Bud* bud, int worker) except -1 nogil
+    cdef int divide(self, Bud* bud, Bud* children, int worker) except -1 nogil
+    cdef tuple finish(self)

@@ -1,0 +1,75 @@
+from libc.stdint cimport (
+    int8_t,
+    int16_t,
+    int32_t,
+    int64_t,
+    uint8_t,
+    uint16_t,
+    uint32_t,
+    uint64_t,
+)
+from libc.string cimport memcpy
+
+from cart._common cimport intp
+
+ctypedef fused cell_t:
+    float
+    double
+    int8_t
+    int16_t
+    int32_t
+    int64_t
+    uint8_t
+    uint16_t
+    uint32_t
+    uint64_t
+
+cdef enum CellType:
+    FLOAT16, FLOAT32, FLOAT64, LONG_DOUBLE
+    INT8, INT16, INT32, INT64
+    UINT8, UINT16, UINT32, UINT64
+
+# The unevaluated sum of two floats, which holds any 64-bit integer and any midpoint of two.
+cdef struct Exact:
+    double nearest
+    double residual
+
+cdef struct Column:
+    const char* cells
+    intp stride
+    CellType cell_type
+    bint holds_integers
+    const char* mask  # Non-zero where a cell is missing, or NULL.
+    intp mask_stride
+    const Exact* ranked_values  # If not NULL, the cells are ranks into this array.
+
+
+cdef class Table:
+    cdef Column* columns
+    cdef readonly intp n_rows, n_columns
+    # Whether one address and two strides reach every cell, as a cell_t and with no mask.
+    cdef bint is_plain_matrix
+    cdef readonly bint has_wide_cells  # Of a type that float64 may round.
+    cdef intp column_stride
+    cdef list arrays
+
+
+cdef void read_rows(
+    const Column* column, const uint32_t* rows, intp count, double* values
+) noexcept nogil
+cdef void read_range(const Column* column, intp first, intp count, double* values) noexcept nogil
+cdef Exact read_exact(const Column* column, intp row) noexcept nogil
+cdef Exact cut_between(const Column* column, double low, double high) noexcept nogil
+
+
+cdef inline double load_cell(const cell_t* address) noexcept nogil:
+    # By memcpy, because views of record arrays are not aligned.
+    cdef cell_t cell
+    memcpy(&cell, <const void*> address, sizeof(cell))
+    return <double> cell
+
+
+cdef inline bint at_most(Exact value, Exact limit) noexcept nogil:
+    if value.nearest == limit.nearest:
+        return value.residual <= limit.residual
+    return value.nearest < limit.nearest

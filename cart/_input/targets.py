@@ -1,0 +1,130 @@
+"""y as float64: numbers, or the index of each label."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_COUNTED_RANGE = 1 << 16
+
+
+def read_vector(values: Any, name: str, n_rows: int) -> NDArray[Any]:
+    """One value a row, none of them masked."""
+    if values is None:
+        raise ValueError(f"This estimator requires {name} to be passed, but the target y is None.")
+    vector = np.asarray(values)
+    if isinstance(values, list | tuple) and vector.dtype.kind in "US":
+        # NumPy spells a number or a NaN among text as more text.
+        objects = np.asarray(values, dtype=object)
+        if not all(isinstance(value, str | bytes) for value in objects.flat):
+            vector = objects
+    if vector.ndim == 2 and vector.shape[1] == 1:
+        vector = vector[:, 0]
+    if vector.ndim != 1:
+        raise ValueError(f"{name} must hold one value a row, but has shape {vector.shape}.")
+    if len(vector) != n_rows:
+        raise ValueError(f"{name} has {len(vector)} rows but X has {n_rows}. They must match.")
+    if type(values) is not np.ndarray and isinstance(values, np.ma.MaskedArray):
+        _refuse_missing(name, np.ma.getmaskarray(values).ravel())
+    return vector
+
+
+def read_numbers(values: Any, name: str, n_rows: int) -> NDArray[np.float64]:
+    """A fresh array of finite numbers."""
+    vector = read_vector(values, name, n_rows)
+    if vector.dtype.kind == "O":
+        _refuse_missing(name, np.fromiter(map(is_missing, vector), bool, n_rows))
+        for row, value in enumerate(vector):
+            if isinstance(value, str | bytes):
+                raise ValueError(
+                    f"{name} must hold numbers, but row {row} is {value!r}. Convert it first."
+                )
+    elif vector.dtype.kind not in "fiub":
+        raise ValueError(f"{name} must hold real numbers, not {vector.dtype}. Convert it first.")
+    with np.errstate(over="ignore"):
+        numbers = vector.astype(np.float64)
+    _refuse_not_finite(name, numbers)
+    return numbers
+
+
+def read_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    """The sorted classes, and each row's index among them."""
+    labels = read_vector(y, "y", n_rows)
+    kind = labels.dtype.kind
+    if kind == "c":
+        raise ValueError("Complex data not supported: y must hold labels, such as ints or text.")
+    if kind in "OT":
+        return _index_objects(labels.astype(object, copy=False))
+    if kind in "mM":
+        _refuse_missing("y", np.isnat(labels))
+    if kind == "f":
+        _refuse_not_finite("y", labels)
+        _refuse_continuous(labels)
+    if kind in "fiub":
+        low, high = int(labels.min()), int(labels.max())
+        if high - low < MAX_COUNTED_RANGE and max(-low, high) < 2**53:
+            return _index_by_counting(labels, low)
+    classes = np.unique(labels)
+    return classes, np.searchsorted(classes, labels).astype(np.float64)
+
+
+def is_missing(value: Any) -> bool:
+    # NaN and NaT differ from themselves, and pandas' NA answers neither way.
+    same = value == value
+    return value is None or not (same is True or same is np.True_)
+
+
+def _index_by_counting(labels: NDArray[Any], low: int) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    offsets = labels.astype(np.intp, copy=False)
+    offsets = offsets - low if low else offsets
+    is_present = np.bincount(offsets) > 0
+    classes = (np.flatnonzero(is_present) + low).astype(labels.dtype)
+    if len(classes) == len(is_present):
+        return classes, offsets.astype(np.float64)
+    return classes, (np.cumsum(is_present) - 1.0)[offsets]
+
+
+def _index_objects(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    values = labels.tolist()
+    try:
+        distinct = set(values)
+        if any(map(is_missing, distinct)):
+            _refuse_missing("y", np.fromiter(map(is_missing, values), bool, len(values)))
+        classes = sorted(distinct)
+    except TypeError as error:
+        raise TypeError(
+            f"The labels in y cannot be put in order ({error}). Make them all text or all numbers."
+        ) from error
+    if any(isinstance(label, float) for label in classes):
+        _refuse_not_finite("y", labels.astype(np.float64))
+        _refuse_continuous(labels.astype(np.float64))
+    index_of = {label: index for index, label in enumerate(classes)}
+    indices = np.fromiter(map(index_of.__getitem__, values), np.float64, len(values))
+    return np.fromiter(classes, object, len(classes)), indices
+
+
+def _refuse_missing(name: str, missing: NDArray[np.bool_]) -> None:
+    if missing.any():
+        raise ValueError(
+            f"{name} contains NaN or another missing value at row {missing.argmax()}. "
+            "Drop or fill such rows."
+        )
+
+
+def _refuse_not_finite(name: str, numbers: NDArray[Any]) -> None:
+    if not np.isfinite(numbers).all():
+        _refuse_missing(name, np.isnan(numbers))
+        raise ValueError(
+            f"{name} contains infinity or a value too large for float64 at row "
+            f"{np.isinf(numbers).argmax()}. Drop or cap such rows."
+        )
+
+
+def _refuse_continuous(labels: NDArray[Any]) -> None:
+    is_fractional = labels != np.rint(labels)
+    if is_fractional.any():
+        row = is_fractional.argmax()
+        raise ValueError(
+            f"Unknown label type: continuous. y holds {labels[row]} at row {row}. "
+            "Use DecisionTreeRegressor, or pass the labels as text."
+        )

@@ -1,0 +1,161 @@
+"""Parts a large node's rows by its split, keeping their order, and finds the exact cut.
+
+One pass marks each row's side in the top bit of its id, and a second moves the rows. Codes
+settle most rows. Values are read only in the bins next to the cut, which hold its neighbours.
+"""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport uint8_t, uint32_t
+
+from cart._binning cimport N_CODES, ColumnBins
+from cart._columns cimport Column, cut_between, read_rows
+from cart._common cimport larger, smaller
+
+cdef enum:
+    LEFT, RIGHT, UNSETTLED
+
+cdef enum:
+    SIDE_BIT = 31
+    BLOCK_ROWS = 1024
+    MIN_SLAB_ROWS = 1 << 15
+    MAX_SLABS = 64
+
+cdef struct Slab:
+    intp first
+    intp end
+    intp n_right
+    double low  # The highest value read that goes left.
+    double high
+    intp left_start
+    intp right_start
+
+cdef struct Job:
+    void* team
+    const Column* column
+    const Split* split
+    Rows rows
+    Rows destination
+    const uint8_t* codes  # NULL to read every value.
+    intp stride
+    uint8_t sides[N_CODES]
+    Slab slabs[MAX_SLABS]
+
+
+cdef inline intp mark_by_code(
+    const Job* job, Slab* slab, intp first, intp end, uint32_t* unsettled
+) noexcept nogil:
+    cdef uint32_t* ids = job.rows.ids
+    cdef const uint8_t* codes = job.codes
+    cdef intp stride = job.stride, n_unsettled = 0, n_right = 0, i
+    cdef uint32_t side
+    if codes == NULL:
+        for i in range(first, end):
+            unsettled[i - first] = i
+        return end - first
+    for i in range(first, end):
+        side = job.sides[codes[ids[i] * stride]]
+        ids[i] |= side << SIDE_BIT
+        n_right += side & RIGHT
+        unsettled[n_unsettled] = i
+        n_unsettled += side >> 1
+    slab.n_right += n_right
+    return n_unsettled
+
+
+cdef inline void mark_by_value(
+    const Job* job, Slab* slab, const uint32_t* unsettled, intp count
+) noexcept nogil:
+    cdef uint32_t ids[BLOCK_ROWS]
+    cdef double values[BLOCK_ROWS]
+    cdef double limit = job.split.limit, value
+    cdef uint32_t side
+    cdef intp i
+    for i in range(count):
+        ids[i] = job.rows.ids[unsettled[i]]
+    read_rows(job.column, ids, count, values)
+    for i in range(count):
+        value = values[i]
+        side = value > limit if job.split.missing_left else not value <= limit
+        job.rows.ids[unsettled[i]] |= side << SIDE_BIT
+        slab.n_right += side
+        slab.low = larger(value if value <= limit else -INFINITY, slab.low)
+        slab.high = smaller(value if value > limit else INFINITY, slab.high)
+
+
+cdef int mark(void* context, intp index, int worker) except -1 nogil:
+    cdef Job* job = <Job*> context
+    cdef Slab slab = job.slabs[index]
+    cdef uint32_t unsettled[BLOCK_ROWS]
+    cdef intp first = slab.first, count
+    while first < slab.end:
+        count = mark_by_code(job, &slab, first, min(first + BLOCK_ROWS, slab.end), unsettled)
+        mark_by_value(job, &slab, unsettled, count)
+        first += BLOCK_ROWS
+    job.slabs[index] = slab
+    return (<Team> job.team).checkpoint(worker, slab.end - slab.first)
+
+
+cdef int move(void* context, intp index, int worker) except -1 nogil:
+    cdef Job* job = <Job*> context
+    cdef Slab slab = job.slabs[index]
+    cdef Rows rows = job.rows, destination = job.destination
+    cdef intp left = slab.left_start, right = slab.right_start, side, slot, i
+    for i in range(slab.first, slab.end):
+        side = rows.ids[i] >> SIDE_BIT
+        slot = right if side else left
+        destination.ids[slot] = rows.ids[i] & ~(1U << SIDE_BIT)
+        destination.targets[slot] = rows.targets[i]
+        left += 1 - side
+        right += side
+    return (<Team> job.team).checkpoint(worker, slab.end - slab.first)
+
+
+cdef void settle_codes(Job* job, const ColumnBins* bins, double* low, double* high) noexcept nogil:
+    cdef const Split* split = job.split
+    cdef int code
+    for code in range(bins.n_bins):
+        job.sides[code] = code > split.low_bin
+    job.sides[bins.n_bins] = not split.missing_left
+    if split.missing_alone:
+        return
+    if bins.is_single[split.low_bin]:
+        low[0] = bins.edges[split.low_bin]
+    else:
+        job.sides[split.low_bin] = UNSETTLED
+    if bins.is_single[split.high_bin]:
+        high[0] = bins.edges[split.high_bin]
+    else:
+        job.sides[split.high_bin] = UNSETTLED
+
+
+cdef intp partition(
+    const Problem* problem, Bins bins, Team team, int worker, const Split* split, Rows rows,
+    Rows destination, Exact* cut,
+) except -1 nogil:
+    # Returns how many rows go left. The ids in `rows` are spoiled.
+    cdef intp n_slabs = max(1, min(MAX_SLABS, rows.count // MIN_SLAB_ROWS)), index
+    cdef intp n_left = rows.count, right_so_far = 0
+    cdef double low = -INFINITY, high = INFINITY
+    cdef Slab* slab
+    cdef Job job
+    job.team, job.column, job.split = <void*> team, &problem.columns[split.column], split
+    job.rows, job.destination, job.codes, job.stride = rows, destination, NULL, 0
+    if split.low_bin >= 0:
+        job.codes, job.stride = bins.codes + split.column, bins.stride
+        settle_codes(&job, &bins.columns[split.column], &low, &high)
+    for index in range(n_slabs):
+        job.slabs[index] = Slab(
+            rows.count * index // n_slabs, rows.count * (index + 1) // n_slabs, 0, low, high, 0, 0
+        )
+
+    team.run(mark, &job, n_slabs, worker, 2.0 * rows.count)
+    for index in range(n_slabs):
+        n_left -= job.slabs[index].n_right
+    for index in range(n_slabs):
+        slab = &job.slabs[index]
+        slab.left_start, slab.right_start = slab.first - right_so_far, n_left + right_so_far
+        right_so_far += slab.n_right
+        low, high = larger(low, slab.low), smaller(high, slab.high)
+    team.run(move, &job, n_slabs, worker, 2.0 * rows.count)
+    cut[0] = Exact(INFINITY, 0) if split.missing_alone else cut_between(job.column, low, high)
+    return n_left

@@ -1,0 +1,232 @@
+"""Grows the whole subtree of a small node, sorting each column only once.
+
+Each column has a list of the rows in its order. A split parts every list and keeps the order,
+so the children are sorted too.
+"""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport uint16_t, uint64_t
+from libc.string cimport memcpy
+
+from cart._columns cimport Exact, cut_between, read_rows
+from cart._contest cimport Contest, Split
+from cart._problem cimport child_place, may_split
+from cart._sorting cimport index_of, rank_of
+from cart._splitter cimport Run, scan, scan_even, whole_node
+from cart._tree cimport Node, has_mixed_classes, write_leaf, write_split
+
+cdef enum:
+    MISSING_RANK = 0xFFFF
+
+
+cdef inline uint32_t* list_of(Presorter self, Place place, intp column) noexcept nogil:
+    cdef intp half = (place.depth & 1) * self.problem.n_columns
+    return self.lists + (half + column) * self.source.count + place.start
+
+
+cdef inline Rows rows_of(Presorter self, Place place, intp count) noexcept nogil:
+    cdef intp start = (place.depth & 1) * self.source.count + place.start
+    cdef const double* weights = NULL if self.source.weights == NULL else self.weights
+    return Rows(count, self.ids + start, self.targets + start, weights)
+
+
+cdef inline intp count_present(const uint32_t* entries, intp count) noexcept nogil:
+    while rank_of(entries[count - 1]) == MISSING_RANK:
+        count -= 1
+    return count
+
+
+cdef inline bint is_constant(const uint32_t* entries, intp count) noexcept nogil:
+    return rank_of(entries[0]) == rank_of(entries[count - 1])
+
+
+cdef int load(Presorter self, Rows source, Place place) except -1 nogil:
+    cdef intp count = source.count, column, i
+    cdef uint32_t* entries
+    cdef const uint64_t* wide
+    self.source = source
+    self.reserve(&self.lists, 2 * self.problem.n_columns * count * sizeof(uint32_t))
+    self.reserve(&self.ids, 2 * count * sizeof(uint32_t))
+    self.reserve(&self.targets, 2 * count * sizeof(double))
+    self.reserve(&self.values, count * sizeof(double))
+    self.reserve(&self.goes_right, count)
+    if source.weights != NULL:
+        self.reserve(&self.weights, count * sizeof(double))
+        for i in range(count):
+            self.weights[i] = source.weights[source.ids[i]]
+    cdef Rows rows = rows_of(self, place, count)
+    memcpy(rows.targets, source.targets, count * sizeof(double))
+    for i in range(count):
+        rows.ids[i] = i
+    for column in range(self.problem.n_columns):
+        read_rows(&self.problem.columns[column], source.ids, count, self.values)
+        self.splitter.sorter.sort(self.values, count)
+        entries, wide = list_of(self, place, column), self.splitter.sorter.entries
+        for i in range(count):
+            entries[i] = <uint32_t> rank_of(wide[i]) << 16 | <uint16_t> wide[i]
+        self.team.checkpoint(self.worker, 8 * count)
+    return 0
+
+
+cdef inline int scan_lists(
+    Presorter self, const uint32_t* columns, intp n_columns, Contest* contest
+) except -1 nogil:
+    cdef const Summary* node = &self.branch.summary
+    cdef intp count = node.count, n_present, i
+    cdef const uint32_t* entries
+    cdef bint leads
+    cdef Run run
+    for i in range(n_columns):
+        entries = list_of(self, self.branch.place, columns[i])
+        if is_constant(entries, count):
+            continue
+        n_present = count_present(entries, count)
+        if self.is_even:
+            leads = scan_even(self.splitter, entries, n_present, count, contest)
+        else:
+            run = whole_node(columns[i])
+            run.n_present, run.n_missing = n_present, count - n_present
+            run.targets, run.saw_missing = self.source.targets, n_present < count
+            run.weights = NULL if self.source.weights == NULL else self.weights
+            leads = scan(self.splitter, node, &run, entries, contest)
+        if leads:
+            contest.split.column, contest.split.saw_missing = columns[i], n_present < count
+            contest.split.missing_alone = contest.split.position == n_present
+            if contest.split.gain >= node.loss - contest.tolerance / 2:
+                break  # Nothing is left to gain.
+    return 0
+
+
+cdef int search(
+    void* context, const uint32_t* columns, intp n_columns, Contest* contest
+) except -1 nogil:
+    return scan_lists(<Presorter> context, columns, n_columns, contest)
+
+
+cdef intp mark_sides(Presorter self, const Split* split, Exact* cut) noexcept nogil:
+    # Returns how many rows go left.
+    cdef const uint32_t* entries = list_of(self, self.branch.place, split.column)
+    cdef intp count = self.branch.summary.count, n_present = count_present(entries, count), i
+    cdef intp position = split.position
+    cdef uint8_t* goes_right = self.goes_right
+    cdef uint32_t neighbours[2]
+    cdef double values[2]
+    for i in range(count):
+        goes_right[index_of(entries[i])] = i >= position
+    cut[0] = Exact(INFINITY, 0)
+    if not split.missing_alone:
+        for i in range(2):
+            neighbours[i] = self.source.ids[index_of(entries[position - 1 + i])]
+        read_rows(&self.problem.columns[split.column], neighbours, 2, values)
+        cut[0] = cut_between(&self.problem.columns[split.column], values[0], values[1])
+    if not split.missing_left:
+        return position
+    for i in range(n_present, count):
+        goes_right[index_of(entries[i])] = False
+    return position + count - n_present
+
+
+cdef void part_rows(Presorter self, Place child, intp n_left) noexcept nogil:
+    cdef Rows rows = rows_of(self, self.branch.place, self.branch.summary.count)
+    cdef Rows parted = rows_of(self, child, rows.count)
+    cdef const uint8_t* goes_right = self.goes_right
+    cdef intp left = 0, right = n_left, side, slot, i
+    for i in range(rows.count):
+        side = goes_right[rows.ids[i]]
+        slot = right if side else left
+        parted.ids[slot], parted.targets[slot] = rows.ids[i], rows.targets[i]
+        left += 1 - side
+        right += side
+
+
+cdef void part_lists(Presorter self, Place child, intp n_left) noexcept nogil:
+    cdef const uint32_t* entries = list_of(self, self.branch.place, 0)
+    cdef uint32_t* parted = list_of(self, child, 0)
+    cdef const uint8_t* goes_right = self.goes_right
+    cdef intp count = self.branch.summary.count, stride = self.source.count, left, right, side, i
+    cdef uint32_t entry
+    for _ in range(self.problem.n_columns):
+        if is_constant(entries, count):
+            # The ends of a list are all that is read of it from here on.
+            parted[0] = parted[n_left - 1] = parted[n_left] = parted[count - 1] = entries[0]
+        else:
+            left, right = 0, n_left
+            for i in range(count):
+                entry = entries[i]
+                side = goes_right[index_of(entry)]
+                parted[right if side else left] = entry
+                left += 1 - side
+                right += side
+        entries += stride
+        parted += stride
+
+
+cdef int split_branch(Presorter self, Node* node, Branch* children) except -1 nogil:
+    # Returns whether the node in hand splits. If so, `children` holds the right one first.
+    cdef const Summary* summary = &self.branch.summary
+    cdef Place place = self.branch.place
+    cdef Contest contest
+    cdef Exact cut
+    cdef bint goes_on = False
+    cdef intp side
+    if not may_split(self.problem, summary, place.depth):
+        return False
+    self.is_even = self.splitter.prepare_even_scan(
+        summary, rows_of(self, place, summary.count), self.source.count
+    )
+    if not self.splitter.choose(summary, place.seed, search, <void*> self, &contest):
+        return False
+
+    cdef intp n_left = mark_sides(self, &contest.split, &cut)
+    part_rows(self, child_place(place, False, n_left), n_left)
+    cdef Branch* child
+    for side in range(2):
+        child = &children[1 - side]
+        child.place, child.parent = child_place(place, side, n_left), -1
+        self.summariser.summarise(
+            rows_of(self, child.place, summary.count - n_left if side else n_left),
+            summary.frame, &child.summary,
+        )
+        goes_on |= may_split(self.problem, &child.summary, child.place.depth)
+    if goes_on:
+        part_lists(self, children[1].place, n_left)
+    write_split(node, &contest.split, cut, &children[1].summary, &children[0].summary)
+    self.team.checkpoint(self.worker, summary.count * self.problem.n_columns)
+    return True
+
+
+cdef class Presorter(Workspace):
+    def __cinit__(
+        self, Splitter splitter, Summariser summariser, NodeStore store, Team team, int worker
+    ):
+        self.problem, self.splitter, self.summariser = splitter.problem, splitter, summariser
+        self.store, self.team, self.worker = store, team, worker
+
+    cdef int grow(self, Rows rows, const Summary* summary, Place place) except -1 nogil:
+        cdef Node* nodes = self.store.open_fragment(place, 2 * rows.count - 1)
+        cdef intp n_nodes = 0, n_waiting = 0
+        place.start = 0
+        load(self, rows, place)
+        self.branch = Branch(place, summary[0], -1)
+        while True:
+            if n_waiting + 2 > self.stack_capacity:
+                self.stack_capacity = 2 * n_waiting + 64
+                self.reserve(&self.stack, self.stack_capacity * sizeof(Branch))
+            if self.branch.parent >= 0:
+                nodes[self.branch.parent].to_right = n_nodes - self.branch.parent
+            write_leaf(&nodes[n_nodes], self.problem, &self.branch.summary)
+            if split_branch(self, &nodes[n_nodes], self.stack + n_waiting):
+                self.stack[n_waiting].parent = n_nodes
+                n_waiting += 2
+            elif has_mixed_classes(self.problem, &self.branch.summary):
+                self.store.note_classes(
+                    n_nodes, self.summariser,
+                    rows_of(self, self.branch.place, self.branch.summary.count),
+                )
+            n_nodes += 1
+            if n_waiting == 0:
+                break
+            n_waiting -= 1
+            self.branch = self.stack[n_waiting]
+        self.store.close_fragment(n_nodes)
+        return 0

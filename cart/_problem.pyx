@@ -1,0 +1,1 @@
+"""Makes the Criterion enum of _problem.pxd visible to Python."""

@@ -1,0 +1,26 @@
+from libc.stdint cimport uint32_t
+
+from cart._common cimport intp
+from cart._problem cimport Frame, Problem, Rows, Summary
+from cart._workspace cimport Workspace
+
+# A compensated sum. Its result is so nearly exact that the order of the rows does not show.
+cdef struct Sum:
+    double rounded
+    double error
+
+
+cdef class Summariser(Workspace):
+    cdef const Problem* problem
+    cdef Sum* class_sums
+    # Left by count_classes: the labels present, in order, and a record of just those.
+    cdef uint32_t* labels
+    cdef double* record
+
+    cdef int attach(self, const Problem* problem) except -1
+    cdef void summarise(self, Rows rows, Frame parent, Summary* node) noexcept nogil
+    cdef intp count_classes(self, Rows rows) noexcept nogil
+
+
+cdef Frame root_frame(const Problem* problem, Rows rows) noexcept nogil
+cdef void sort_indices(uint32_t* indices, intp count) noexcept nogil

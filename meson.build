@@ -1,0 +1,70 @@
+project(
+  'cart-trees',
+  'c',
+  'cython',
+  version: '0.1.0',
+  meson_version: '>=1.3',
+  default_options: ['buildtype=release'],
+)
+
+py = import('python').find_installation(pure: false)
+compiler = meson.get_compiler('c')
+numpy = dependency('numpy')
+
+checked = get_option('checked').to_string().replace('true', 'True').replace('false', 'False')
+cython_args = [
+  '-Xlanguage_level=3',
+  '-Xcdivision=True',
+  '-Xwraparound=False',
+  '-Xboundscheck=' + checked,
+  '-Xinitializedcheck=' + checked,
+  '-Xauto_pickle=False',
+  '-I' + meson.current_source_dir(),
+]
+
+c_args = ['-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION'] + compiler.get_supported_arguments(
+  '-ffp-contract=off',  # Fused multiply-add would change the bits of a gain between machines.
+  '-fno-math-errno',
+  '-fno-trapping-math',  # Lets comparisons become selects. It changes no result.
+  '-fno-strict-aliasing',
+)
+link_args = []
+if get_option('checked')
+  link_args = ['-fsanitize=address,undefined,float-cast-overflow', '-fno-sanitize-recover=all']
+  c_args += link_args + ['-O1', '-g']
+endif
+
+foreach kernel : [
+  '_bin_search',
+  '_binning',
+  '_builder',
+  '_columns',
+  '_contest',
+  '_growth',
+  '_histogram',
+  '_nodes',
+  '_partition',
+  '_predict',
+  '_presorted',
+  '_problem',
+  '_sorting',
+  '_splitter',
+  '_strategy',
+  '_summary',
+  '_team',
+  '_tree',
+  '_workspace',
+]
+  py.extension_module(
+    kernel,
+    'cart' / kernel + '.pyx',
+    c_args: c_args,
+    cython_args: cython_args,
+    dependencies: [numpy, compiler.find_library('m', required: false)],
+    link_args: link_args,
+    install: true,
+    subdir: 'cart',
+  )
+endforeach
+
+install_subdir('cart', install_dir: py.get_install_dir(), install_tag: 'python-runtime')

@@ -1,0 +1,103 @@
+"""Seeded tables, ways to force each path of the engine, and comparisons of trees."""
+
+from unittest import mock
+
+import numpy as np
+
+import cart
+from cart import _engine
+from cart._engine import Tuning
+from cart._strategy import Strategy
+
+CRITERIA = ["gini", "entropy", "squared_error"]
+THREADED = {"min_threaded_cells": 0, "min_shared_cells": 0}
+TUNINGS = {
+    "automatic": Tuning(),
+    "presort": Tuning(Strategy.PRESORT),
+    "sort": Tuning(Strategy.SORT),
+    "histogram": Tuning(Strategy.HISTOGRAM),
+    "few bins": Tuning(Strategy.HISTOGRAM, max_bins=4),
+    "blocks of bins": Tuning(Strategy.HISTOGRAM, max_bins=20),
+    "little memory": Tuning(Strategy.HISTOGRAM, max_bins=9, pool_bytes=0, batch_bytes=16),
+    "threads, bins": Tuning(Strategy.HISTOGRAM, small_rows=8, max_bins=6, **THREADED),
+    "threads, sort": Tuning(Strategy.SORT, small_rows=8, **THREADED),
+}
+
+
+def forced(name):
+    return mock.patch.object(_engine, "TUNING", TUNINGS[name])
+
+
+def estimator(criterion, **parameters):
+    is_regression = criterion == "squared_error"
+    kind = cart.DecisionTreeRegressor if is_regression else cart.DecisionTreeClassifier
+    return kind(criterion=criterion, **parameters)
+
+
+def random_column(rng, n_rows):
+    kinds = [
+        lambda: rng.normal(size=n_rows),
+        lambda: rng.integers(0, rng.integers(1, 12), n_rows).astype(float),
+        lambda: rng.normal(size=n_rows).round(1),
+        lambda: np.exp(rng.normal(size=n_rows) * 30),
+        lambda: rng.normal(size=n_rows) * (rng.random(n_rows) < 0.2),
+        lambda: rng.choice([-np.inf, -1e308, -0.0, 0.0, 5e-324, 1e308, 1.7e308, np.inf], n_rows),
+        lambda: 1 + rng.integers(0, 30, n_rows) * 2.0**-52,
+    ]
+    column = kinds[rng.integers(len(kinds))]()
+    column[rng.random(n_rows) < rng.choice([0, 0, 0, 0.1, 0.5, 0.95])] = np.nan
+    return column
+
+
+def random_table(rng, criterion, n_rows, n_columns):
+    """X with ties, gaps and repeated columns, and a y that depends on it a little."""
+    X = np.column_stack([random_column(rng, n_rows) for _ in range(n_columns)])
+    if rng.random() < 0.3:
+        X[:, -1] = rng.choice([-1, 1]) * X[:, 0]
+    ranks = X[:, rng.integers(n_columns)].argsort().argsort() / n_rows
+    signal = np.sin(6 * ranks) + rng.normal(size=n_rows) * rng.choice([0.1, 1, 10])
+    if criterion != "squared_error":
+        shares = rng.random(rng.choice([1, 1, 2, 5, 30]))
+        return X, np.searchsorted(np.sort(np.quantile(signal, shares)), signal)
+    kinds = [signal, signal.round(), 1e9 + signal.round(), signal**9, 1e8 * (ranks > 0.5) + signal]
+    return X, kinds[rng.integers(len(kinds))]
+
+
+def random_weights(rng, n_rows):
+    kinds = [
+        lambda: rng.integers(0, 4, n_rows).astype(float),
+        lambda: rng.choice([0.1, 0.3], n_rows),
+        lambda: rng.random(n_rows),
+        lambda: 10 ** rng.uniform(-15, 15, n_rows),
+    ]
+    weights = kinds[rng.integers(len(kinds))]()
+    weights[0] = weights[0] or 1
+    return weights
+
+
+def random_limits(rng):
+    choices = {
+        "max_depth": [1, 2, 4],
+        "min_samples_split": [5, 0.3],
+        "min_samples_leaf": [2, 7, 0.1],
+        "min_weight_fraction_leaf": [0.05, 0.25],
+        "max_leaf_nodes": [2, 5, 12],
+        "min_impurity_decrease": [0.003, 0.03],
+    }
+    return {
+        name: values[rng.integers(len(values))]
+        for name, values in choices.items()
+        if rng.random() < 0.2
+    }
+
+
+def assert_same_splits(first, second):
+    for name in ("children_right", "feature", "threshold", "missing_go_to_left"):
+        np.testing.assert_array_equal(getattr(first.tree_, name), getattr(second.tree_, name), name)
+
+
+def assert_same_tree(first, second):
+    assert_same_splits(first, second)
+    scale = np.abs(first.tree_.value).max()
+    np.testing.assert_allclose(first.tree_.value, second.tree_.value, rtol=0, atol=1e-13 * scale)
+    np.testing.assert_allclose(first.tree_.impurity, second.tree_.impurity, rtol=1e-11)

@@ -1,0 +1,127 @@
+"""Promise 1: every split is the one that brute force finds, whatever the search strategy."""
+
+import numpy as np
+import pytest
+from brute_force import Oracle
+from helpers import (
+    CRITERIA,
+    TUNINGS,
+    assert_same_tree,
+    estimator,
+    forced,
+    random_limits,
+    random_table,
+    random_weights,
+)
+from sklearn import tree as sklearn_tree
+
+import cart
+
+
+def check_random_case(criterion, seed):
+    rng = np.random.default_rng(seed)
+    X, y = random_table(rng, criterion, rng.integers(2, 90), rng.integers(1, 5))
+    weights = random_weights(rng, len(X)) if rng.random() < 0.4 else None
+    limits = random_limits(rng)
+    first = estimator(criterion, **limits).fit(X, y, weights)
+    Oracle(first, X, y, weights).check()
+    for tuning in TUNINGS:
+        with forced(tuning):
+            model = estimator(criterion, n_jobs=3, **limits).fit(X, y, weights)
+        assert_same_tree(first, model)
+
+
+@pytest.mark.parametrize("seed", range(80))
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_every_strategy_gives_the_brute_force_tree(criterion, seed):
+    check_random_case(criterion, seed)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_bounds_hide_no_cut_from_brute_force(criterion, seed):
+    # With this many rows a bin, bounds do rule most bins out.
+    rng = np.random.default_rng(seed)
+    X, y = random_table(rng, criterion, 600, 2)
+    weights = rng.random(len(X)) if seed % 2 else None
+    with forced("blocks of bins"):
+        model = estimator(criterion, max_depth=3).fit(X, y, weights)
+    Oracle(model, X, y, weights).check()
+
+
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_large_tables_give_the_tree_of_plain_sorting(criterion, seed):
+    rng = np.random.default_rng(seed)
+    X, y = random_table(rng, criterion, 70_000, 4)
+    weights = random_weights(rng, len(X)) if seed % 3 == 2 else None
+    limits = {"max_depth": 9} | random_limits(rng)
+    with forced("sort"):
+        expected = estimator(criterion, n_jobs=1, **limits).fit(X, y, weights)
+    assert_same_tree(expected, estimator(criterion, n_jobs=2, **limits).fit(X, y, weights))
+
+
+@pytest.mark.parametrize("tuning", TUNINGS)
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_a_drawn_column_is_cut_at_its_best_place(criterion, tuning):
+    X, y = random_table(np.random.default_rng(3), criterion, 60, 6)
+    with forced(tuning):
+        model = estimator(criterion, max_features=2, random_state=0).fit(X, y)
+    oracle, tree, paths = Oracle(model, X, y), model.tree_, model.decision_path(X).toarray()
+    for node in range(tree.node_count):
+        rows = np.flatnonzero(paths[:, node])
+        if tree.children_left[node] < 0:
+            assert not oracle.best_cuts(rows, 0)
+        else:
+            best = oracle.best_cuts(rows, 0, [tree.feature[node]])[0]
+            assert tree.threshold[node] == best.threshold
+
+
+@pytest.mark.parametrize("has_gaps", [False, True])
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_float32_rows_are_parted_as_scikit_learn_parts_them(criterion, has_gaps):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 4)).astype(np.float32)
+    y = X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=len(X))
+    y = y if criterion == "squared_error" else np.digitize(y, [-1, 1])
+    X[rng.random(X.shape) < 0.1 * has_gaps] = np.nan
+    weights = rng.random(len(X)) + 0.5
+    ours = estimator(criterion).fit(X, y, weights)
+    peer = getattr(sklearn_tree, type(ours).__name__)(criterion=criterion, random_state=0)
+    peer.fit(X, y, weights)
+    our_rows, peer_rows = (model.decision_path(X).toarray().T > 0 for model in (ours, peer))
+
+    oracle, waiting, n_compared = Oracle(ours, X, y, weights), [(0, 0)], 0
+    while waiting:
+        node, twin = waiting.pop()
+        cuts = oracle.best_cuts(np.flatnonzero(our_rows[node]), 0)
+        if len({(cut.goes_left ^ cut.goes_left[0]).tobytes() for cut in cuts}) != 1:
+            continue
+        twins = [peer.tree_.children_left[twin], peer.tree_.children_right[twin]]
+        for child in (ours.tree_.children_left[node], ours.tree_.children_right[node]):
+            same = [other for other in twins if (peer_rows[other] == our_rows[child]).all()]
+            assert len(same) == 1
+            waiting.append((child, same[0]))
+        n_compared += 1
+    assert n_compared > 60
+
+
+@pytest.mark.parametrize("tuning", TUNINGS)
+def test_xor_is_learned_through_a_split_of_zero_gain(tuning):
+    X = np.array([[0, 0], [0, 1], [1, 0], [1, 1]] * 5)
+    with forced(tuning):
+        model = cart.DecisionTreeClassifier().fit(X, X[:, 0] ^ X[:, 1])
+    assert model.predict(X[:4]).tolist() == [0, 1, 1, 0]
+    assert model.feature_importances_.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("tuning", TUNINGS)
+def test_gains_that_creep_up_by_less_than_a_tie_give_the_first_near_the_top(tuning):
+    # Column j parts off row j alone. Each gains 0.6 of a tie more than the one before.
+    X = np.eye(40)[:, :6]
+    y = np.r_[np.ones(6), np.zeros(34)]
+    y[:6] += np.arange(6) * 0.6 * 2.0**-40 * (6 * 0.85) / (2 * 0.85)
+    with forced(tuning):
+        model = cart.DecisionTreeRegressor(max_depth=1).fit(X, y)
+    assert model.tree_.feature[0] == 4
+    Oracle(model, X, y).check()
