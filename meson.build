@@ -27,6 +27,7 @@ c_args = ['-DNPY_NO_DEPRECATED_API=NPY_2_0_API_VERSION'] + compiler.get_supporte
   '-fno-math-errno',
   '-fno-trapping-math',  # Lets comparisons become selects. It changes no result.
   '-fno-strict-aliasing',
+  '-funroll-loops',
 )
 link_args = []
 if get_option('checked')
@@ -47,10 +48,12 @@ foreach kernel : [
   '_predict',
   '_presorted',
   '_problem',
+  '_sifting',
   '_sorting',
   '_splitter',
   '_strategy',
   '_summary',
+  '_survey',
   '_team',
   '_tree',
   '_workspace',

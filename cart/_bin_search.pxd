@@ -11,7 +11,8 @@ cdef class BinSearch:
     cdef list splitters
     cdef list desks
     cdef intp batch_columns
-    cdef intp max_gathered_rows
+    cdef intp max_sifted
+    cdef double tighten_share
 
     cdef int search(
         self, const Summary* node, Rows rows, const uint32_t* columns, intp n_columns,

@@ -34,7 +34,7 @@ cdef struct Search:
 
 cdef struct Family:
     void* builder
-    Frame frame
+    const Summary* parent
     Bud* children
 
 
@@ -125,7 +125,7 @@ cdef int summarise_child(void* context, intp side, int worker) except -1 nogil:
     cdef Family* family = <Family*> context
     cdef Bud* child = &family.children[side]
     (<Summariser> member((<Builder> family.builder).summarisers, worker)).summarise(
-        rows_of(<Builder> family.builder, child), family.frame, &child.summary
+        rows_of(<Builder> family.builder, child), family.parent.frame, &child.summary
     )
     return 0
 
@@ -172,7 +172,7 @@ cdef int plan_searches(Builder self, tuning) except -1:
     )
     self.histograms = Histograms()
     self.histograms.attach(problem, self.bins, self.team, tuning.pool_bytes)
-    self.bin_search = BinSearch(self.histograms, self.splitters, tuning.batch_bytes)
+    self.bin_search = BinSearch(self.histograms, self.splitters, tuning)
     # Subtraction could cancel uneven weights, and saves nothing if few columns are drawn.
     self.keeps_histograms = (
         not is_weighted
@@ -252,7 +252,7 @@ cdef class Builder(Workspace):
         # Makes the bud's split. Returns how many of the two children may split in turn, and
         # leaves those in `children`, the left one first.
         cdef Rows rows = rows_of(self, bud)
-        cdef Family family = Family(<void*> self, bud.summary.frame, children)
+        cdef Family family = Family(<void*> self, &bud.summary, children)
         cdef void* store = member(self.stores, worker)
         cdef Exact cut
         cdef intp side, n_buds = 0

@@ -10,6 +10,15 @@ cdef extern from *:
     #define cart_rarely(condition) (condition)
     #endif
 
+    static inline Py_ssize_t cart_either(Py_ssize_t side, Py_ssize_t if_zero, Py_ssize_t if_one) {
+    #if defined(__GNUC__) && defined(__x86_64__)
+        __asm__("test %1, %1; cmovnz %2, %0" : "+r"(if_zero) : "r"(side), "r"(if_one) : "cc");
+        return if_zero;
+    #else
+        return if_zero ^ ((if_zero ^ if_one) & -side);
+    #endif
+    }
+
     #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
     #define cart_vectorised_void __attribute__((target_clones("avx2", "default"))) void
     #else
@@ -18,6 +27,10 @@ cdef extern from *:
     """
     void prefetch "cart_prefetch"(const void* address) noexcept nogil
     bint rarely "cart_rarely"(bint condition) noexcept nogil
+    # Never a branch, which would guess wrong half the time. `side` is 0 or 1.
+    Py_ssize_t either "cart_either"(
+        Py_ssize_t side, Py_ssize_t if_zero, Py_ssize_t if_one
+    ) noexcept nogil
 
     # As a return type: compile the function for AVX2 too, and choose when the module loads.
     ctypedef void vectorised_void "cart_vectorised_void"

@@ -24,6 +24,8 @@ class Tuning(NamedTuple):
     max_bins: int = 255
     pool_bytes: int = 24 << 20
     batch_bytes: int = 2 << 20
+    tighten_share: float = 0.5  # Of a node's rows: with more than this to sort, slice bins first.
+    min_slice_rows: int = 1  # On average, for each float of a slice's record.
     min_threaded_cells: int = 1 << 15  # Of the whole table.
     min_shared_cells: int = 1 << 18  # Of one step.
 

@@ -110,6 +110,8 @@ cdef inline double score_record(
 ) noexcept nogil:
     if record[COUNT] == 0:
         return 0
+    if problem.criterion == GINI and problem.n_classes == 2:  # Constants remove the loop.
+        return score(GINI, node, open_side(GINI, node, record, 2))
     cdef Side side = open_side(problem.criterion, node, record, problem.n_classes)
     return score(problem.criterion, node, side)
 
@@ -136,6 +138,11 @@ cdef inline void add_records(
     double* total, const double* first, const double* second, intp width
 ) noexcept nogil:
     cdef intp i
+    if width == 4:  # One number, or two classes.
+        total[0], total[1], total[2], total[3] = (
+            first[0] + second[0], first[1] + second[1], first[2] + second[2], first[3] + second[3]
+        )
+        return
     for i in range(width):
         total[i] = first[i] + second[i]
 

@@ -9,7 +9,7 @@ from libc.stdint cimport uint8_t, uint32_t
 
 from cart._binning cimport N_CODES, ColumnBins
 from cart._columns cimport Column, cut_between, read_rows
-from cart._common cimport larger, smaller
+from cart._common cimport either, larger, prefetch, smaller
 
 cdef enum:
     LEFT, RIGHT, UNSETTLED
@@ -19,6 +19,7 @@ cdef enum:
     BLOCK_ROWS = 1024
     MIN_SLAB_ROWS = 1 << 15
     MAX_SLABS = 64
+    ROWS_AHEAD = 64
 
 cdef struct Slab:
     intp first
@@ -46,13 +47,14 @@ cdef inline intp mark_by_code(
 ) noexcept nogil:
     cdef uint32_t* ids = job.rows.ids
     cdef const uint8_t* codes = job.codes
-    cdef intp stride = job.stride, n_unsettled = 0, n_right = 0, i
+    cdef intp stride = job.stride, n_unsettled = 0, n_right = 0, last = slab.end - 1, i
     cdef uint32_t side
     if codes == NULL:
         for i in range(first, end):
             unsettled[i - first] = i
         return end - first
     for i in range(first, end):
+        prefetch(codes + ids[min(i + ROWS_AHEAD, last)] * stride)
         side = job.sides[codes[ids[i] * stride]]
         ids[i] |= side << SIDE_BIT
         n_right += side & RIGHT
@@ -102,7 +104,7 @@ cdef int move(void* context, intp index, int worker) except -1 nogil:
     cdef intp left = slab.left_start, right = slab.right_start, side, slot, i
     for i in range(slab.first, slab.end):
         side = rows.ids[i] >> SIDE_BIT
-        slot = right if side else left
+        slot = either(side, left, right)
         destination.ids[slot] = rows.ids[i] & ~(1U << SIDE_BIT)
         destination.targets[slot] = rows.targets[i]
         left += 1 - side

@@ -9,6 +9,7 @@ from libc.stdint cimport uint16_t, uint64_t
 from libc.string cimport memcpy
 
 from cart._columns cimport Exact, cut_between, read_rows
+from cart._common cimport either
 from cart._contest cimport Contest, Split
 from cart._problem cimport child_place, may_split
 from cart._sorting cimport index_of, rank_of
@@ -133,7 +134,7 @@ cdef void part_rows(Presorter self, Place child, intp n_left) noexcept nogil:
     cdef intp left = 0, right = n_left, side, slot, i
     for i in range(rows.count):
         side = goes_right[rows.ids[i]]
-        slot = right if side else left
+        slot = either(side, left, right)
         parted.ids[slot], parted.targets[slot] = rows.ids[i], rows.targets[i]
         left += 1 - side
         right += side
@@ -143,20 +144,19 @@ cdef void part_lists(Presorter self, Place child, intp n_left) noexcept nogil:
     cdef const uint32_t* entries = list_of(self, self.branch.place, 0)
     cdef uint32_t* parted = list_of(self, child, 0)
     cdef const uint8_t* goes_right = self.goes_right
-    cdef intp count = self.branch.summary.count, stride = self.source.count, left, right, side, i
+    cdef intp count = self.branch.summary.count, stride = self.source.count, n_right, side, i
     cdef uint32_t entry
     for _ in range(self.problem.n_columns):
         if is_constant(entries, count):
             # The ends of a list are all that is read of it from here on.
             parted[0] = parted[n_left - 1] = parted[n_left] = parted[count - 1] = entries[0]
         else:
-            left, right = 0, n_left
+            n_right = 0
             for i in range(count):
                 entry = entries[i]
                 side = goes_right[index_of(entry)]
-                parted[right if side else left] = entry
-                left += 1 - side
-                right += side
+                parted[either(side, i - n_right, n_left + n_right)] = entry
+                n_right += side
         entries += stride
         parted += stride
 
@@ -207,7 +207,9 @@ cdef class Presorter(Workspace):
         cdef intp n_nodes = 0, n_waiting = 0
         place.start = 0
         load(self, rows, place)
-        self.branch = Branch(place, summary[0], -1)
+        self.branch.place = place
+        self.branch.summary = summary[0]
+        self.branch.parent = -1
         while True:
             if n_waiting + 2 > self.stack_capacity:
                 self.stack_capacity = 2 * n_waiting + 64

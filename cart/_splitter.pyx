@@ -124,11 +124,10 @@ cdef inline bint offer_even(
     )
 
 
-cdef bint scan_even(
-    Splitter splitter, const uint32_t* entries, intp n_present, intp count, Contest* contest
+cdef inline bint scan_even_as(
+    bint has_missing, Splitter splitter, const uint32_t* entries, intp n_present, intp count,
+    Contest* contest,
 ) noexcept nogil:
-    # `scan` of a whole node, where `prepare_even_scan` allows it. The steps sum to zero, so
-    # the right sum is minus the left, and a gain is its square times a factor of the position.
     cdef const int64_t* steps = splitter.steps
     cdef const double* gain_per_square = splitter.gain_per_square
     cdef intp n_missing = count - n_present, k
@@ -137,20 +136,30 @@ cdef bint scan_even(
     cdef bint leads = False
     for k in range(n_present, count):
         missing_total += steps[index_of(entries[k])]
-    for k in range(1, n_present + (n_missing > 0)):
+    for k in range(1, n_present + has_missing):
         total += steps[index_of(entries[k - 1])]
         gain = <double> total
         gain = gain * gain * gain_per_square[k]
         if rarely(gain > top):
             leads |= offer_even(contest, entries, k, gain, False)
             top = contest.top
-        if n_missing:
+        if has_missing:
             gain = <double> (total + missing_total)
             gain = gain * gain * gain_per_square[k + n_missing]
             if rarely(gain > top):
                 leads |= offer_even(contest, entries, k, gain, True)
                 top = contest.top
     return leads
+
+
+cdef bint scan_even(
+    Splitter splitter, const uint32_t* entries, intp n_present, intp count, Contest* contest
+) noexcept nogil:
+    # `scan` of a whole node, where `prepare_even_scan` allows it. The steps sum to zero, so
+    # the right sum is minus the left, and a gain is its square times a factor of the position.
+    if n_present < count:
+        return scan_even_as(True, splitter, entries, n_present, count, contest)
+    return scan_even_as(False, splitter, entries, count, count, contest)
 
 
 cdef inline void draw_column(

@@ -26,7 +26,7 @@ cdef Plan make_plan(
         problem.criterion == SQUARED_ERROR or (problem.criterion == GINI and problem.n_classes == 2)
     )
     cdef double histogram_cost = 100 + mean_codes * (3 + 0.6 * problem.record_width)
-    cdef double level_cost_a_row = 0.7 if is_even else 4.0
+    cdef double level_cost_a_row = 0.45 if is_even else 4.0
     cdef double sort_cost_a_row = 8 + level_cost_a_row
     cdef Plan plan = Plan(
         problem.max_depth,

@@ -18,6 +18,7 @@ TUNINGS = {
     "histogram": Tuning(Strategy.HISTOGRAM),
     "few bins": Tuning(Strategy.HISTOGRAM, max_bins=4),
     "blocks of bins": Tuning(Strategy.HISTOGRAM, max_bins=20),
+    "slices": Tuning(Strategy.HISTOGRAM, max_bins=7, tighten_share=0, min_slice_rows=0),
     "little memory": Tuning(Strategy.HISTOGRAM, max_bins=9, pool_bytes=0, batch_bytes=16),
     "threads, bins": Tuning(Strategy.HISTOGRAM, small_rows=8, max_bins=6, **THREADED),
     "threads, sort": Tuning(Strategy.SORT, small_rows=8, **THREADED),

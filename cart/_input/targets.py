@@ -63,7 +63,7 @@ def read_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.float64]]
     if kind in "fiub":
         low, high = int(labels.min()), int(labels.max())
         if high - low < MAX_COUNTED_RANGE and max(-low, high) < 2**53:
-            return _index_by_counting(labels, low)
+            return _index_by_counting(labels, low, high)
     classes = np.unique(labels)
     return classes, np.searchsorted(classes, labels).astype(np.float64)
 
@@ -74,14 +74,16 @@ def is_missing(value: Any) -> bool:
     return value is None or not (same is True or same is np.True_)
 
 
-def _index_by_counting(labels: NDArray[Any], low: int) -> tuple[NDArray[Any], NDArray[np.float64]]:
-    offsets = labels.astype(np.intp, copy=False)
-    offsets = offsets - low if low else offsets
-    is_present = np.bincount(offsets) > 0
+def _index_by_counting(
+    labels: NDArray[Any], low: int, high: int
+) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    offsets = np.subtract(labels, low, dtype=np.float64) if low else labels.astype(np.float64)
+    if high - low < 2:
+        return np.arange(low, high + 1).astype(labels.dtype), offsets
+    positions = offsets.astype(np.intp)
+    is_present = np.bincount(positions) > 0
     classes = (np.flatnonzero(is_present) + low).astype(labels.dtype)
-    if len(classes) == len(is_present):
-        return classes, offsets.astype(np.float64)
-    return classes, (np.cumsum(is_present) - 1.0)[offsets]
+    return classes, offsets if is_present.all() else (np.cumsum(is_present) - 1.0)[positions]
 
 
 def _index_objects(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.float64]]:

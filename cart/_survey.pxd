@@ -1,0 +1,42 @@
+from cart._binning cimport ColumnBins
+from cart._common cimport intp
+from cart._problem cimport Problem, Summary
+
+cdef enum:
+    INSIDE = 2
+    MAX_SLICES = 32
+
+# A cut between bins, or a bin, that could win when it was surveyed.
+cdef struct Lead:
+    double gain  # Of the cut above the bin, or the ceiling of the cuts inside it.
+    const double* records  # The column's part of the histogram.
+    int column
+    int code
+    int kind  # The cut's variant, or INSIDE.
+    intp place  # Where the bin's rows or slices are, once they are at hand.
+
+cdef struct Survey:
+    const Problem* problem
+    const Summary* node
+    double best  # The highest gain known.
+    double tolerance
+    double* sums  # Room for sums_size floats.
+    Lead* leads
+    intp n_leads
+    # The column in hand.
+    int column
+    const ColumnBins* bins
+    const double* records
+    int n_variants
+
+
+cdef intp sums_size(intp width) noexcept nogil
+cdef void survey_column(Survey* survey) noexcept nogil
+cdef double survey_slices(
+    Survey* survey, const double* slices, intp n_slices, bint saw_missing,
+    const double** before, const double** after,
+) noexcept nogil
+cdef void accumulate(
+    const double* cells, intp n_cells, intp width, const double* before, const double* after,
+    double* below, double* above,
+) noexcept nogil

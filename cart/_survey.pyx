@@ -1,0 +1,148 @@
+"""Scores the cuts between the bins of a histogram, and puts a ceiling on the cuts inside each.
+
+cell     A block of bins, a bin, or a slice of one. A block is opened only if it reaches the bar.
+bar      The best gain known, less the width of a tie. Nothing under it can win.
+variant  0: the rows that lack the column go right. 1: they go left.
+"""
+
+from libc.math cimport INFINITY
+from libc.string cimport memcpy, memset
+
+from cart._common cimport larger, parts_of
+from cart._impurity cimport COUNT, WEIGHT, add_records, ceiling, score_record
+
+cdef enum:
+    BLOCK_BINS = 8
+    MAX_CELLS = 32  # Surveyed at once.
+
+cdef enum Level:
+    BLOCKS, BINS, SLICES
+
+
+cdef void accumulate(
+    const double* cells, intp n_cells, intp width, const double* before, const double* after,
+    double* below, double* above,
+) noexcept nogil:
+    # The records of the two sides of each boundary, the outer two included.
+    cdef intp k
+    memcpy(below, before, width * sizeof(double))
+    memcpy(above + n_cells * width, after, width * sizeof(double))
+    for k in range(n_cells):
+        add_records(below + (k + 1) * width, below + k * width, cells + k * width, width)
+    for k in range(n_cells - 1, -1, -1):
+        add_records(above + k * width, above + (k + 1) * width, cells + k * width, width)
+
+
+cdef inline bint are_leaves(
+    const Problem* problem, const double* left, const double* right
+) noexcept nogil:
+    return (
+        min(left[COUNT], right[COUNT]) >= problem.min_leaf_rows
+        and min(left[WEIGHT], right[WEIGHT]) >= problem.min_leaf_weight
+    )
+
+
+cdef inline void note_lead(Survey* survey, double gain, int code, int kind) noexcept nogil:
+    if gain >= survey.best - survey.tolerance and gain > -INFINITY:
+        survey.leads[survey.n_leads] = Lead(gain, survey.records, survey.column, code, kind, 0)
+        survey.n_leads += 1
+
+
+cdef double survey_cells(
+    Survey* survey, const double* cells, intp n_cells, int first_code, Level level,
+    const double** before, const double** after, double* sums,
+) noexcept nogil:
+    # For slices, returns a ceiling on every cut among them.
+    cdef const Problem* problem = survey.problem
+    cdef const Summary* node = survey.node
+    cdef intp width = problem.record_width, k, code
+    cdef double left[2][MAX_CELLS + 1]
+    cdef double right[2][MAX_CELLS + 1]
+    cdef double valid_gains[2][MAX_CELLS + 1]
+    cdef const double* below[2]
+    cdef const double* above[2]
+    cdef const double* cell_before[2]
+    cdef const double* cell_after[2]
+    cdef const double* cell
+    cdef double highest, overall = -INFINITY
+    cdef int v
+
+    for v in range(survey.n_variants):
+        below[v], above[v] = sums, sums + (n_cells + 1) * width
+        accumulate(cells, n_cells, width, before[v], after[v], sums, sums + (n_cells + 1) * width)
+        sums += 2 * (n_cells + 1) * width
+        for k in range(n_cells + 1):
+            left[v][k] = score_record(problem, node, below[v] + k * width)
+            right[v][k] = score_record(problem, node, above[v] + k * width) - node.score
+            valid_gains[v][k] = -INFINITY
+            if are_leaves(problem, below[v] + k * width, above[v] + k * width):
+                valid_gains[v][k] = left[v][k] + right[v][k]
+                overall = larger(valid_gains[v][k], overall)
+    # A slice's cuts are summed again from their rows if they are offered, and may round lower.
+    survey.best = larger(overall - (level == SLICES) * survey.tolerance, survey.best)
+    overall += survey.tolerance
+
+    for k in range(n_cells):
+        cell, code = cells + k * width, first_code + k
+        if cell[COUNT] == 0:
+            continue
+        highest = -INFINITY
+        if level != BINS or (cell[COUNT] > 1 and not survey.bins.is_single[code]):
+            for v in range(survey.n_variants):
+                cell_before[v], cell_after[v] = below[v] + k * width, above[v] + (k + 1) * width
+                if are_leaves(problem, cell_before[v] + width, cell_after[v] - width):
+                    highest = larger(highest, ceiling(
+                        problem, node, cell_before[v], cell, cell_after[v],
+                        left[v][k] + right[v][k + 1],
+                        larger(left[v][k] + right[v][k], left[v][k + 1] + right[v][k + 1]),
+                        survey.best - survey.tolerance,
+                    ))
+        if level == SLICES:
+            overall = larger(highest, overall)
+        elif level == BINS:
+            note_lead(survey, highest, code, INSIDE)
+            for v in range(survey.n_variants):
+                note_lead(survey, valid_gains[v][k + 1], code, v)
+        elif highest >= survey.best - survey.tolerance and highest > -INFINITY:
+            code = k * BLOCK_BINS
+            survey_cells(
+                survey, survey.records + code * width, min(BLOCK_BINS, survey.bins.n_bins - code),
+                code, BINS, cell_before, cell_after, sums,
+            )
+    return overall
+
+
+cdef intp sums_size(intp width) noexcept nogil:
+    # An empty record, the blocks, and both sides in both variants at two levels.
+    return (1 + MAX_CELLS + 4 * (MAX_CELLS + 1) + 4 * (BLOCK_BINS + 1)) * width
+
+
+cdef void survey_column(Survey* survey) noexcept nogil:
+    # Adds the column's leads, in the order in which they win ties: at most three a bin.
+    cdef intp width = survey.problem.record_width, n_bins = survey.bins.n_bins, code
+    cdef intp n_blocks = parts_of(n_bins, BLOCK_BINS)
+    cdef const double* missing = survey.records + n_bins * width
+    cdef double* empty = survey.sums
+    cdef double* blocks = empty + width
+    cdef double* block
+    cdef const double* before[2]
+    cdef const double* after[2]
+    before[0], before[1], after[0], after[1] = empty, missing, missing, empty
+    survey.n_variants = 2 if missing[COUNT] else 1
+    memset(empty, 0, (1 + n_blocks) * width * sizeof(double))
+    if n_bins <= 2 * BLOCK_BINS:
+        survey_cells(survey, survey.records, n_bins, 0, BINS, before, after, blocks)
+        return
+    for code in range(n_bins):
+        block = blocks + code // BLOCK_BINS * width
+        add_records(block, block, survey.records + code * width, width)
+    survey_cells(survey, blocks, n_blocks, 0, BLOCKS, before, after, blocks + n_blocks * width)
+
+
+cdef double survey_slices(
+    Survey* survey, const double* slices, intp n_slices, bint saw_missing,
+    const double** before, const double** after,
+) noexcept nogil:
+    # Returns a ceiling on the cuts inside the bin that the slices make up.
+    survey.n_variants = 1 + saw_missing
+    return survey_cells(survey, slices, n_slices, 0, SLICES, before, after, survey.sums)
