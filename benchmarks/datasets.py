@@ -24,3 +24,9 @@ def make_target(X, classes, seed=0):
 def make_table(rows, columns, classes, dtype=np.float32, seed=0):
     X = make_features(rows, columns, dtype, seed)
     return X, make_target(X, classes, seed)
+
+
+def make_noise(rows, columns, seed=0):
+    return make_features(rows, columns, seed=seed), np.random.default_rng(seed + 1).integers(
+        2, size=rows
+    )

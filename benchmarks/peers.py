@@ -97,9 +97,9 @@ FITTERS = {
 }
 
 
-def can_fit(library, classes, depth):
+def can_fit(library, case, X):
     """One round of squared-error boosting is a tree only for one target and a bounded depth."""
-    return library not in ("LightGBM", "XGBoost") or (classes <= 2 and depth is not None)
+    return library not in ("LightGBM", "XGBoost") or (case.classes <= 2 and case.depth is not None)
 
 
 def training_loss(predictions, y, classes):

@@ -12,7 +12,7 @@ from cart._errors import NotFittedError
 from cart._fitted_tree import Tree, restore_tree
 from cart._input.matrix import read_matrix
 from cart._input.sample import MAX_ROWS, Sample
-from cart._parameters import Parameterised, defaults_of
+from cart._parameters import Parameterised
 from cart._problem import Criterion
 from cart._rules import make_rules
 from cart._threads import count_threads
@@ -120,6 +120,6 @@ class BaseTree(Parameterised):
                 f"{FORMAT_VERSION}. Upgrade cart."
             )
         # A parameter newer than the model takes its default.
-        vars(self).update(defaults_of(type(self)) | state["attributes"])
+        vars(self).update(self._defaults | state["attributes"])
         if state["tree"] is not None:
             self.tree_ = restore_tree(state["tree"])

@@ -162,7 +162,8 @@ cdef int follow_leads(
         else:
             if lead >= gathered_until:
                 gathered_until = desk.sifter.gather_bins(
-                    problem, job.rows, lead, end, larger(bar, contest.top), search.max_sifted, worker
+                    problem, job.rows, lead, end, larger(bar, contest.top), search.max_sifted,
+                    worker,
                 )
             rows.count = <intp> lead.records[lead.code * width + COUNT]
             rows.ids, rows.targets = desk.sifter.ids + lead.place, desk.sifter.targets + lead.place

@@ -33,7 +33,9 @@ class Tuning(NamedTuple):
 TUNING = Tuning()
 
 
-def grow_tree(table: Table, sample: Sample, rules: Rules, n_jobs: int | None, verbose: bool) -> Tree:
+def grow_tree(
+    table: Table, sample: Sample, rules: Rules, n_jobs: int | None, verbose: bool
+) -> Tree:
     check_n_jobs(n_jobs)
     is_small = table.n_rows * table.n_columns < TUNING.min_threaded_cells
     team = Team(1 if is_small else count_threads(n_jobs), TUNING.min_shared_cells)

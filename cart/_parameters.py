@@ -1,17 +1,18 @@
 """The part of scikit-learn's estimator protocol that deals with parameters."""
 
-from functools import cache
 from inspect import signature
-from typing import Any, Self
-
-
-@cache
-def defaults_of(kind: type) -> dict[str, Any]:
-    return {name: each.default for name, each in sorted(signature(kind).parameters.items())}
+from typing import Any, ClassVar, Self
 
 
 class Parameterised:
     """An object whose constructor only stores each argument under its own name."""
+
+    _defaults: ClassVar[dict[str, Any]]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        parameters = sorted(signature(cls).parameters.items())
+        cls._defaults = {name: parameter.default for name, parameter in parameters}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters by name.
@@ -21,11 +22,11 @@ class Parameterised:
         deep : bool, default=True
             Accepted for scikit-learn. No parameter is itself an estimator.
         """
-        return {name: getattr(self, name) for name in defaults_of(type(self))}
+        return {name: getattr(self, name) for name in self._defaults}
 
     def set_params(self, **parameters: Any) -> Self:
         """Set parameters by name, and return the estimator. `fit` checks their values."""
-        known = defaults_of(type(self))
+        known = self._defaults
         for name in parameters:
             if name not in known:
                 raise ValueError(
@@ -41,7 +42,7 @@ class Parameterised:
         vars(self).update((name, value) for name, value in arguments.items() if name != "self")
 
     def __repr__(self) -> str:
-        defaults = defaults_of(type(self))
+        defaults = self._defaults
         changed = (
             f"{name}={value!r}"
             for name, value in self.get_params().items()

@@ -15,7 +15,7 @@ def read_matrix(X: Any, *, for_training: bool) -> Table:
     mask = None
     if type(X) is not np.ndarray:
         mask = getattr(X, "mask", None) if isinstance(X, np.ma.MaskedArray) else None
-        mask = mask if np.ndim(mask) else None
+        mask = mask if isinstance(mask, np.ndarray) else None
         X = np.asarray(X)
     if X.ndim != 2:
         raise ValueError(

@@ -1,0 +1,39 @@
+"""asv: time and peak memory of each case."""
+
+from .cases import CASES
+from .peers import fit_cart
+
+
+class Fit:
+    params = (list(CASES), [1, 2])
+    param_names = ("case", "threads")
+    timeout = 300
+
+    def setup(self, name, threads):
+        self.case = CASES[name]
+        self.X, self.y = self.case.load()
+
+    def time_fit(self, name, threads):
+        fit_cart(self.X, self.y, self.case.classes, self.case.depth, threads)
+
+    def peakmem_fit(self, name, threads):
+        self.time_fit(name, threads)
+
+
+class Predict:
+    params = (list(CASES),)
+    param_names = ("case",)
+    timeout = 300
+
+    def setup(self, name):
+        case = CASES[name]
+        self.X, y = case.load()
+        self.row = self.X[:1]
+        self.predict = fit_cart(self.X, y, case.classes, case.depth, 2)
+        self.predict(self.row)
+
+    def time_batch(self, name):
+        self.predict(self.X)
+
+    def time_one_row(self, name):
+        self.predict(self.row)

@@ -1,0 +1,70 @@
+"""Race cart against its peers: python benchmarks/race.py [CASE ...]"""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+
+# Last on the path, so that the source folder does not hide the installed cart.
+sys.path.append(str(Path(__file__).resolve().parents[1]))
+
+from benchmarks.cases import CASES
+from benchmarks.peers import FITTERS, can_fit, training_loss
+
+
+def fastest(call, seconds):
+    """The result of `call` and its shortest time, over as many runs as fill `seconds`."""
+    times = []
+    while sum(times) < seconds:
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+    return result, min(times)
+
+
+def time_library(library, case, X, y, threads, seconds):
+    FITTERS[library](
+        X[:1000], y[:1000], case.classes, case.depth, threads
+    )  # Imports, and warms up.
+    predict, fit_time = fastest(
+        lambda: FITTERS[library](X, y, case.classes, case.depth, threads), seconds
+    )
+    predictions, predict_time = fastest(lambda: predict(X), seconds / 5)
+    return fit_time, predict_time, training_loss(predictions, y, case.classes)
+
+
+def race(name, libraries, threads, seconds):
+    case = CASES[name]
+    X, y = case.load()
+    print(f"\n{name}: {X.shape[0]:,} x {X.shape[1]}, depth {case.depth}, {threads} threads")
+    print(f"{'':16}{'fit, s':>10}{'ratio':>8}{'predict, s':>12}{'ratio':>8}{'training loss':>15}")
+    results = {}
+    entries = [("cart", "cart", threads), ("cart, 1 thread", "cart", 1)]
+    entries += [(peer, peer, threads) for peer in libraries if can_fit(peer, case, X)]
+    for label, library, n_threads in entries:
+        results[label] = fit, predict, loss = time_library(library, case, X, y, n_threads, seconds)
+        own_fit, own_predict, _ = results["cart"]
+        print(
+            f"{label:16}{fit:10.4g}{fit / own_fit:8.1f}{predict:12.4g}"
+            f"{predict / own_predict:8.1f}{loss:15.6f}",
+            flush=True,
+        )
+    peer_times = [results[peer][0] for peer in libraries if peer in results]
+    if peer_times:
+        print(f"{min(peer_times) / own_fit:.1f} times the fastest peer; the goal is {case.goal}")
+
+
+def main():
+    peers = [library for library in FITTERS if library != "cart"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
+    parser.add_argument("--peers", nargs="*", choices=peers, default=peers)
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--seconds", type=float, default=3, help="least time to spend on each fit")
+    arguments = parser.parse_args()
+    for name in arguments.cases or CASES:
+        race(name, arguments.peers, arguments.threads, arguments.seconds)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,10 @@
+from cart._columns import Table
+from cart._engine import Tuning
+from cart._input.sample import Sample
+from cart._rules import Rules
+from cart._team import Team
+
+class Builder:
+    def __init__(
+        self, table: Table, sample: Sample, rules: Rules, tuning: Tuning, team: Team
+    ) -> None: ...

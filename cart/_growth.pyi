@@ -1,0 +1,10 @@
+from collections.abc import Callable
+from typing import Any
+
+from numpy.typing import NDArray
+
+from cart._builder import Builder
+
+def grow(
+    builder: Builder, max_leaves: int | None, report: Callable[[float], object] | None
+) -> tuple[NDArray[Any], NDArray[Any]]: ...

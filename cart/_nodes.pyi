@@ -1,0 +1,10 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+def checked_depths(nodes: NDArray[Any], n_features: int) -> NDArray[np.int32]: ...
+def paths_to(
+    nodes: NDArray[Any], n_features: int, leaves: NDArray[np.intp]
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]: ...
+def sum_upwards(nodes: NDArray[Any], n_features: int, table: NDArray[np.float64]) -> None: ...

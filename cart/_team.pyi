@@ -1,0 +1,3 @@
+class Team:
+    size: int
+    def __init__(self, size: int, min_shared_cells: float) -> None: ...
