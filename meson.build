@@ -9,7 +9,7 @@ project(
 
 py = import('python').find_installation(pure: false)
 compiler = meson.get_compiler('c')
-numpy = dependency('numpy')
+dependencies = [dependency('numpy'), compiler.find_library('m', required: false)]
 
 checked = get_option('checked').to_string().replace('true', 'True').replace('false', 'False')
 cython_args = [
@@ -42,20 +42,33 @@ foreach kernel : [
   '_columns',
   '_contest',
   '_growth',
+  '_exact_walk',
+  '_grouped_loss',
   '_histogram',
+  '_items',
+  '_level_medians',
+  '_level_order',
+  '_levels',
+  '_medians',
   '_nodes',
   '_partition',
   '_predict',
   '_presorted',
   '_problem',
+  '_scan',
   '_sifting',
+  '_significance',
   '_sorting',
+  '_sparse',
   '_splitter',
+  '_statement',
   '_strategy',
   '_summary',
+  '_surrogates',
   '_survey',
   '_team',
   '_tree',
+  '_weakest_link',
   '_workspace',
 ]
   py.extension_module(
@@ -63,7 +76,7 @@ foreach kernel : [
     'cart' / kernel + '.pyx',
     c_args: c_args,
     cython_args: cython_args,
-    dependencies: [numpy, compiler.find_library('m', required: false)],
+    dependencies: dependencies,
     link_args: link_args,
     install: true,
     subdir: 'cart',

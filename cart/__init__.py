@@ -9,10 +9,24 @@ if _find_spec("cart._splitter") is None:
         "For the tests, run `pytest` rather than `python -m pytest`."
     )
 
-from cart._errors import NotFittedError
+from cart._bounds import error_bound, pac_sample_size
+from cart._cv import DecisionTreeClassifierCV, DecisionTreeRegressorCV
+from cart._errors import NotFittedError, UnseenCategoryWarning
 from cart._estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from cart._measures import impurity, information_gain
 
-__all__ = ["DecisionTreeClassifier", "DecisionTreeRegressor", "NotFittedError"]
+__all__ = [
+    "DecisionTreeClassifier",
+    "DecisionTreeClassifierCV",
+    "DecisionTreeRegressor",
+    "DecisionTreeRegressorCV",
+    "NotFittedError",
+    "UnseenCategoryWarning",
+    "error_bound",
+    "impurity",
+    "information_gain",
+    "pac_sample_size",
+]
 
 # Pickles then name `cart` itself, so that they outlive any move of a private module.
 for _name in __all__:

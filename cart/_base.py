@@ -1,49 +1,90 @@
-"""What the classifier and the regressor share."""
+"""What every estimator shares."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cart import _pruning
+from cart._checks import check_choice, check_number, is_count, refuse
 from cart._columns import Table
-from cart._engine import grow_tree
-from cart._errors import NotFittedError
-from cart._fitted_tree import Tree, restore_tree
-from cart._input.matrix import read_matrix
-from cart._input.sample import MAX_ROWS, Sample
-from cart._parameters import Parameterised
+from cart._engine import Engine, Report, progress_bar
+from cart._errors import NotFittedError, make_error
+from cart._fitted_tree import Tree
+from cart._input.sample import Weights, make_sample, read_weights
+from cart._input.schema import learn_schema
+from cart._input.targets import Targets, read_targets
 from cart._problem import Criterion
-from cart._rules import make_rules
+from cart._rules import Rules, make_rules
+from cart._sklearn import SklearnEstimator
 from cart._threads import count_threads
+from cart._tree_state import restore_tree, tree_state
 
 FORMAT_VERSION = 1
 
 
-class BaseTree(Parameterised):
-    _criteria: ClassVar[Mapping[str, Criterion]]
-    n_jobs: int | None
-    verbose: bool
-    tree_: Tree
-    n_features_in_: int
-    n_outputs_: int
-    max_features_: int
+class Training(NamedTuple):
+    engine: Engine
+    targets: Targets
+    weights: Weights
 
-    def apply(self, X: Any) -> NDArray[np.intp]:
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class BaseTree(SklearnEstimator):
+    criterion: str
+    splitter: str = "best"
+    max_depth: int | None = None
+    min_samples_split: float = 2
+    min_samples_leaf: float = 1
+    min_weight_fraction_leaf: float = 0.0
+    max_features: float | str | None = None
+    random_state: Any = None
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    monotonic_cst: Any = None
+    categorical_features: Any = "from_dtype"
+    categorical_split: str = "subset"
+    categorical_penalty: float = 1.0
+    missing: str = "learn"
+    max_surrogates: int = 5
+    n_jobs: int | None = None
+    verbose: bool = False
+
+    _criteria: ClassVar[Mapping[str, Criterion]]
+    _plain: ClassVar[type["BaseTree"]]  # The estimator that `prune` returns.
+
+    if TYPE_CHECKING:
+        # Fitted attributes, which must be no fields.
+        def __post_init__(self) -> None:
+            self.tree_: Tree
+            self.n_features_in_: int
+            self.feature_names_in_: NDArray[np.object_]
+            self.is_categorical_: NDArray[np.bool_] | None
+            self.n_outputs_: int
+            self.max_features_: int
+
+    def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
         """Return the index in `tree_` of each row's leaf.
 
         Parameters
         ----------
-        X : array-like of shape (n_rows, n_features)
+        X : table
+            A frame, array, list of rows or sparse matrix with the columns of training.
+        check_input : bool, default=True
+            Accepted for scikit-learn. Input is always checked.
         """
         return self._tree()._route(self._read(X), None, self._count_threads)
 
-    def decision_path(self, X: Any) -> Any:
+    def decision_path(self, X: Any, check_input: bool = True) -> Any:
         """Return a SciPy CSR matrix with a 1 for each node that each row passes.
 
         Parameters
         ----------
-        X : array-like of shape (n_rows, n_features)
+        X, check_input
+            As for `apply`.
         """
         return self._tree()._paths(self.apply(X))
 
@@ -60,49 +101,116 @@ class BaseTree(Parameterised):
         """Each feature's share of the tree's weighted drop in impurity."""
         return self._tree().compute_feature_importances()
 
+    def pruning_path(self) -> _pruning.Bunch:
+        """Return `ccp_alphas`, `impurities` and `n_leaves` along the fitted tree's weakest links.
+
+        The alphas start at 0, for the tree as it is, and strictly increase.
+        """
+        return self._links(self._tree()).path()
+
+    def cost_complexity_pruning_path(
+        self, X: Any, y: Any, sample_weight: Any = None
+    ) -> _pruning.Bunch:
+        """Return the `pruning_path` of an unpruned tree on this data, leaving the estimator as is.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+        """
+        return self._links(self._grow(self._read_training(X, y, sample_weight))[0]).path()
+
+    def prune(self, *, ccp_alpha: float | None = None, n_leaves: int | None = None) -> Any:
+        """Return a new fitted estimator with a smaller tree from the pruning path. Nothing is refitted.
+
+        Parameters
+        ----------
+        ccp_alpha : float, optional
+            Collapse the splits that gain at most this much for each leaf they add.
+        n_leaves : int, optional
+            Take the largest tree on the path with at most this many leaves. Give one of the two.
+        """
+        links = self._links(self._tree())
+        if (ccp_alpha is None) == (n_leaves is None):
+            raise ValueError("prune takes either ccp_alpha or n_leaves.")
+        if n_leaves is None:
+            ccp_alpha = check_number("ccp_alpha", ccp_alpha)
+            step = links.step_at(ccp_alpha)
+        else:
+            if not is_count(n_leaves, 1):
+                refuse("n_leaves", n_leaves, "an int of at least 1")
+            step = int(np.argmax(links.n_leaves <= n_leaves))
+            ccp_alpha = float(links.true_alphas[step])
+        model = self._plain(criterion=self.criterion)
+        own = vars(self)
+        vars(model).update(
+            {name: own[name] for name in own if name in model._defaults or name in LEARNED},
+            ccp_alpha=max(ccp_alpha, own.get("ccp_alpha", own.get("ccp_alpha_", 0.0))),
+            tree_=links.tree_at(step),
+        )
+        return model
+
     def _tree(self) -> Tree:
         try:
             return self.tree_
         except AttributeError:
-            raise NotFittedError(
-                f"This {type(self).__name__} is not fitted yet. Call fit first."
-            ) from None
+            message = f"This {type(self).__name__} is not fitted yet. Call fit first."
+            raise make_error(NotFittedError, message) from None
 
     def _count_threads(self) -> int:
         return count_threads(self.n_jobs)
 
     def _read(self, X: Any) -> Table:
-        table = read_matrix(X, for_training=False)
-        if table.n_columns != self.n_features_in_:
-            raise ValueError(
-                f"X has {table.n_columns} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input. Pass the columns it was fitted on."
-            )
-        return table
+        return self.tree_._schema.read(X, type(self).__name__)
 
-    def _read_for_training(self, X: Any) -> Table:
-        table = read_matrix(X, for_training=True)
-        shape = (table.n_rows, table.n_columns)
-        for size, what in zip(shape, ("sample(s)", "feature(s)"), strict=True):
-            if size == 0:
-                raise ValueError(
-                    f"X has 0 {what} (shape={shape}) while a minimum of 1 is required."
-                )
-        if table.n_rows > MAX_ROWS:
-            raise ValueError(f"X has {table.n_rows:,} rows. The limit is {MAX_ROWS:,}.")
-        return table
+    def _links(self, tree: Tree) -> _pruning.WeakestLinks:
+        return _pruning.WeakestLinks(tree, by_errors=self._prunes_by_errors())
 
-    def _grow(self, table: Table, sample: Sample, **learned: Any) -> None:
-        rules = make_rules(vars(self), self._criteria, sample, table.n_columns)
-        tree = grow_tree(table, sample, rules, self.n_jobs, self.verbose)
+    def _prunes_by_errors(self) -> bool:
+        risk = vars(self).get("ccp_risk", "impurity")
+        return check_choice("ccp_risk", risk, ("impurity", "error")) == "error"
+
+    def _read_training(self, X: Any, y: Any, sample_weight: Any) -> Training:
+        self._prunes_by_errors()
+        penalty = check_number("categorical_penalty", self.categorical_penalty)
+        schema, table = learn_schema(X, self.categorical_features, drops_ids=penalty > 0)
+        targets = read_targets(y, table.n_rows, are_labels=self._estimator_type == "classifier")
+        weights = read_weights(sample_weight, table.n_rows)
+        return Training(Engine(schema, table, self.n_jobs), targets, weights)
+
+    def _grow(
+        self,
+        training: Training,
+        report: Report | None = None,
+        rows: NDArray[np.intp] | None = None,
+        seed: int | None = None,
+        **options: Any,
+    ) -> tuple[Tree, Rules]:
+        engine, targets, weights = training
+        sample = make_sample(targets, weights, vars(self), rows)
+        parameters = vars(self) if seed is None else vars(self) | {"random_state": seed}
+        rules = make_rules(parameters, self._criteria, sample, engine.schema)
+        n_classes = [len(classes) for classes in targets.classes]
+        with progress_bar() if self.verbose and report is None else nullcontext(report) as report:
+            return engine.grow(sample, rules, n_classes, report, **options), rules
+
+    def _adopt(self, tree: Tree, classes: list[NDArray[Any]], rules: Rules, **more: Any) -> None:
+        schema = tree._schema
+        learned = more | {
+            "tree_": tree,
+            "n_features_in_": schema.n_features,
+            "n_outputs_": tree.n_outputs,
+            "max_features_": rules.max_features,
+            "is_categorical_": None if schema.is_numeric or not schema.n_levels.any() else schema.n_levels > 0,
+        }
+        if schema.naming == "text":
+            learned["feature_names_in_"] = np.array([f.name for f in schema.features], object)
+        if len(classes) == 1:
+            learned.update(classes_=classes[0], n_classes_=len(classes[0]))
+        elif classes:
+            learned.update(classes_=classes, n_classes_=tree.n_classes)
         # In one step, so that an interrupt leaves either the old model or the new.
-        vars(self).update(
-            learned,
-            tree_=tree,
-            n_features_in_=table.n_columns,
-            n_outputs_=1,
-            max_features_=rules.max_features,
-        )
+        self.__dict__ = {k: v for k, v in vars(self).items() if k not in LEARNED} | learned
 
     def __getstate__(self) -> dict[str, Any]:
         attributes = dict(vars(self))
@@ -110,7 +218,7 @@ class BaseTree(Parameterised):
         return {
             "format": FORMAT_VERSION,
             "attributes": attributes,
-            "tree": None if tree is None else tree._state(),
+            "tree": None if tree is None else tree_state(tree),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -123,3 +231,14 @@ class BaseTree(Parameterised):
         vars(self).update(self._defaults | state["attributes"])
         if state["tree"] is not None:
             self.tree_ = restore_tree(state["tree"])
+
+
+LEARNED = {
+    "n_features_in_",
+    "feature_names_in_",
+    "is_categorical_",
+    "n_outputs_",
+    "max_features_",
+    "classes_",
+    "n_classes_",
+}

@@ -10,21 +10,25 @@ from libc.string cimport memset
 
 from cart._binning cimport N_CODES, ColumnBins
 from cart._common cimport larger, member, parts_of
-from cart._contest cimport hold_heats, offer
+from cart._contest cimport hold_heats, offer, offer_column
 from cart._impurity cimport COUNT, add_records
-from cart._problem cimport Problem
+from cart._problem cimport LEARN, Problem
+from cart._scan cimport Run, whole_node
 from cart._sifting cimport Sifter
-from cart._splitter cimport Run, Splitter, whole_node
+from cart._splitter cimport Splitter
 from cart._survey cimport (
     INSIDE,
+    LEVELS,
     MAX_SLICES,
     Lead,
     Survey,
     accumulate,
+    note_lead,
     sums_size,
     survey_column,
     survey_slices,
 )
+from cart._terms cimport leave_out_records
 from cart._workspace cimport Workspace
 
 cdef enum:
@@ -54,7 +58,7 @@ cdef class Desk(Workspace):
     cdef const double* surrounded  # The records that `surroundings` were summed from.
 
     def __cinit__(self, Histograms histograms, intp min_slice_rows):
-        self.sifter = Sifter(histograms.bins, min_slice_rows)
+        self.sifter = Sifter(histograms.bins, histograms.team, min_slice_rows)
 
 
 cdef int open_survey(
@@ -66,9 +70,12 @@ cdef int open_survey(
     return 0
 
 
-cdef int surround(BinSearch search, Desk desk, const Lead* lead, Run* run) except -1 nogil:
+cdef int surround(
+    BinSearch search, Desk desk, const Summary* node, const Lead* lead, Run* run
+) except -1 nogil:
     # Describes the lead's bin as a run.
-    cdef intp width = search.histograms.problem.record_width
+    cdef const Problem* problem = search.histograms.problem
+    cdef intp width = problem.record_width
     cdef intp n_bins = search.histograms.bins.columns[lead.column].n_bins
     cdef const double* missing = lead.records + n_bins * width
     desk.reserve(&desk.surroundings, (2 * n_bins + 4) * width * sizeof(double))
@@ -79,8 +86,11 @@ cdef int surround(BinSearch search, Desk desk, const Lead* lead, Run* run) excep
         desk.surrounded = lead.records
         memset(with_missing, 0, width * sizeof(double))
         accumulate(lead.records, n_bins, width, with_missing, with_missing, below, above)
-    run[0] = whole_node(lead.column)
+    run[0] = whole_node(problem, node, lead.column)
     run.saw_missing = missing[COUNT] > 0
+    run.tries_missing = run.saw_missing and problem.gaps == LEARN
+    if run.saw_missing and not run.tries_missing:
+        leave_out_records(&run.terms, problem, node, above, missing)
     run.before[0], run.after[0] = below + lead.code * width, above + (lead.code + 1) * width
     run.before[1], run.after[1] = with_missing, with_missing + width
     add_records(with_missing, run.before[0], missing, width)
@@ -95,7 +105,6 @@ cdef double tighten(
     cdef Survey survey
     open_survey(search, desk, job.node, &survey)
     cdef intp n_slices = MAX_SLICES if job.rows.count > MANY_ROWS else MAX_SLICES // 2
-    cdef const double* after[2]
     cdef Lead* round_end
     cdef Run run
     survey.best, survey.tolerance = job.bar + tolerance, tolerance
@@ -106,12 +115,8 @@ cdef double tighten(
         )
         while lead < round_end:
             if lead.place >= 0:
-                surround(search, desk, lead, &run)
-                after[0], after[1] = run.after[1], run.after[0]
-                lead.gain = survey_slices(
-                    &survey, desk.sifter.slices + lead.place, n_slices, run.saw_missing,
-                    run.before, after,
-                )
+                surround(search, desk, job.node, lead, &run)
+                lead.gain = survey_slices(&survey, desk.sifter.slices + lead.place, n_slices, &run)
             lead += 1
     return larger(survey.best - tolerance, job.bar)
 
@@ -157,6 +162,8 @@ cdef int follow_leads(
     while lead < end:
         if lead.gain < bar or lead.gain <= contest.top:
             pass
+        elif lead.kind == LEVELS:
+            offer_column(contest, lead.column, lead.gain)
         elif lead.kind != INSIDE:
             offer_boundary(&search.histograms.bins.columns[lead.column], width, lead, contest)
         else:
@@ -167,7 +174,7 @@ cdef int follow_leads(
                 )
             rows.count = <intp> lead.records[lead.code * width + COUNT]
             rows.ids, rows.targets = desk.sifter.ids + lead.place, desk.sifter.targets + lead.place
-            surround(search, desk, lead, &run)
+            surround(search, desk, job.node, lead, &run)
             if (<Splitter> member(search.splitters, worker)).sort_and_scan(
                 job.node, rows, &run, contest
             ):
@@ -186,6 +193,17 @@ cdef int follow(void* context, intp heat, int worker, Contest* contest) except -
     )
 
 
+cdef int survey_levels(Splitter splitter, Survey* survey, Rows rows) except -1 nogil:
+    if survey.bins.n_bins == survey.problem.columns[survey.column].n_levels:
+        splitter.levels.load_records(survey.node, survey.column, survey.records)
+    else:
+        splitter.levels.load_rows(survey.node, survey.column, rows, NULL)
+    cdef double gain = splitter.levels.search(survey.best - survey.tolerance)
+    survey.best = larger(gain, survey.best)
+    note_lead(survey, gain, 0, LEVELS)
+    return 0
+
+
 cdef int search_histogram(
     BinSearch search, Desk desk, Job job, const double* histogram, int worker, Contest* contest
 ) except -1 nogil:
@@ -198,7 +216,10 @@ cdef int search_histogram(
         desk.reserve(&desk.leads, (survey.n_leads + 3 * N_CODES) * sizeof(Lead))
         survey.leads, survey.column = desk.leads, job.columns[i]
         survey.bins = &search.histograms.bins.columns[survey.column]
-        survey_column(&survey)
+        if survey.problem.columns[survey.column].n_levels:
+            survey_levels(<Splitter> member(search.splitters, worker), &survey, job.rows)
+        else:
+            survey_column(&survey)
         survey.records += (survey.bins.n_bins + 1) * width
     job.leads, job.first_leads, job.bar = desk.leads, first_leads, survey.best - survey.tolerance
 

@@ -112,23 +112,32 @@ cdef void lay_grid(ColumnBins* bins) noexcept nogil:
         bins.first_bin[point] = min(<int> bins.first_bin[point], N_CODES - (1 << bins.n_steps))
 
 
-cdef int choose_bins(void* context, intp index, int worker) except -1 nogil:
-    cdef const Column* column = &(<Bins> context).table.columns[index]
-    cdef ColumnBins* bins = &(<Bins> context).columns[index]
-    cdef void* sorter = member((<Bins> context).sorters, worker)
-    cdef intp count = (<Bins> context).n_sampled, bin_rows = 1
-    cdef int max_bins = (<Bins> context).max_bins, n_edges, code
+cdef int sample_edges(Bins bins, const Column* column, int worker, double* edges) except -1 nogil:
+    cdef void* sorter = member(bins.sorters, worker)
+    cdef intp count = bins.n_sampled, bin_rows = 1
+    cdef int n_edges
     cdef double values[MAX_SAMPLE]
-    read_rows(column, (<Bins> context).sample, count, values)
+    read_rows(column, bins.sample, count, values)
     count = (<Sorter> sorter).sort(values, count)
     while True:
         n_edges = place_edges(
-            column, <Sorter> sorter, values, count, bin_rows, max_bins - 1, bins.edges
+            column, <Sorter> sorter, values, count, bin_rows, bins.max_bins - 1, edges
         )
         if n_edges >= 0:
-            break
-        bin_rows = max(bin_rows + 1 + bin_rows // 8, parts_of(count, 2 * max_bins))
+            return n_edges
+        bin_rows = max(bin_rows + 1 + bin_rows // 8, parts_of(count, 2 * bins.max_bins))
 
+
+cdef int choose_bins(void* context, intp index, int worker) except -1 nogil:
+    cdef const Column* column = &(<Bins> context).table.columns[index]
+    cdef ColumnBins* bins = &(<Bins> context).columns[index]
+    cdef int n_edges = 0, code
+    if not column.n_levels:
+        n_edges = sample_edges(<Bins> context, column, worker, bins.edges)
+    elif column.n_levels <= (<Bins> context).max_bins:  # Else its levels are tallied from the rows.
+        n_edges = column.n_levels - 1
+        for code in range(n_edges):
+            bins.edges[code] = code
     bins.n_bins = n_edges + 1
     for code in range(n_edges, N_CODES):
         bins.edges[code] = INFINITY
@@ -137,7 +146,7 @@ cdef int choose_bins(void* context, intp index, int worker) except -1 nogil:
     for code in range(1, bins.n_bins):
         bins.is_single[code] = bins.edges[code - 1] >= value_below(column, bins.edges[code])
     lay_grid(bins)
-    return (<Bins> context).team.checkpoint(worker, 8 * count + GRID_POINTS)
+    return (<Bins> context).team.checkpoint(worker, 8 * (<Bins> context).n_sampled)
 
 
 cdef inline void search_edges(

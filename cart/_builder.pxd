@@ -7,7 +7,9 @@ from cart._common cimport intp
 from cart._contest cimport Split
 from cart._histogram cimport Histograms
 from cart._problem cimport Place, Problem, Summary
+from cart._sparse cimport Span, SparseSearch
 from cart._strategy cimport Plan
+from cart._surrogates cimport Surrogates
 from cart._team cimport Team
 from cart._workspace cimport Workspace
 
@@ -18,6 +20,7 @@ cdef struct Bud:
     double* histogram  # Of all columns, or NULL.
     double built_squares  # Of the node whose rows were last tallied into the histogram.
     Split split  # Once found.
+    Span span  # In a sparse table.
     intp birth  # In best-first growth, how many buds came before.
 
 
@@ -27,16 +30,17 @@ cdef class Builder(Workspace):
     cdef Team team
     cdef Table table
     cdef list arrays
-    cdef double* count_terms
     # Nodes at even depths keep their rows in one pair of arrays, and their children in the other.
     cdef uint32_t* ids[2]
     cdef double* targets[2]
     cdef const double* weights
-    cdef Bins bins
+    cdef readonly Bins bins
     cdef Histograms histograms
     cdef BinSearch bin_search
-    cdef bint keeps_histograms
-    cdef list splitters, summarisers, presorters, stores  # One of each for a worker.
+    cdef bint keeps_histograms, is_sparse
+    cdef SparseSearch sparse_search
+    cdef Surrogates surrogates
+    cdef list splitters, presorters, stores, tests  # One of each for a worker.
     cdef Bud root
 
     cdef int grow_if_small(self, Bud* bud, int worker) except -1 nogil

@@ -3,26 +3,39 @@
 import numpy as np
 
 cimport numpy as cnp
-from libc.math cimport frexp, log
+from libc.math cimport INFINITY
+from libc.stdint cimport uint8_t
 
 from cart._binning cimport N_CODES
 from cart._columns cimport Exact
 from cart._common cimport member
 from cart._contest cimport Contest, hold_heats
-from cart._histogram cimport MAX_INHERITED_SQUARES
-from cart._impurity cimport CLASSES, SQUARES, impurity_unit
+from cart._histogram cimport MAX_INHERITED_SQUARES, is_plain
+from cart._impurity cimport impurity_unit
 from cart._partition cimport partition
 from cart._presorted cimport Presorter
-from cart._problem cimport ENTROPY, Frame, Rows, child_place, may_split
-from cart._splitter cimport Run, Splitter, whole_node
+from cart._problem cimport ABSOLUTE_ERROR, LEARN, Frame, Rows, child_place, may_split
+from cart._significance cimport Significance
+from cart._splitter cimport Splitter
+from cart._statement cimport Statement
 from cart._strategy cimport HISTOGRAM, PRESORT, SORT, make_plan, strategy_for
-from cart._summary cimport Summariser, root_frame
-from cart._tree cimport Node, NodeStore, assemble, has_mixed_classes, write_leaf, write_split
+from cart._summary cimport root_frame
+from cart._terms cimport share_out_limits
+from cart._tree cimport (
+    GAINS,
+    Figure,
+    Node,
+    NodeStore,
+    assemble,
+    has_values,
+    lists_classes,
+    write_leaf,
+    write_split,
+)
 
 cnp.import_array()
 
 cdef enum:
-    MAX_COUNT_TERMS = 1 << 14
     MAX_COLUMN_HISTOGRAM_BYTES = 1 << 22
     MIN_USEFUL_BINS = 8
 
@@ -96,12 +109,30 @@ cdef int bequeath_histogram(
 
 cdef int sort_column(void* context, intp index, int worker, Contest* contest) except -1 nogil:
     cdef Search* search = <Search*> context
-    cdef Run run = whole_node(search.columns[index])
     cdef Rows rows = rows_of(<Builder> search.builder, search.bud)
-    (<Splitter> member((<Builder> search.builder).splitters, worker)).sort_and_scan(
-        &search.bud.summary, rows, &run, contest
+    (<Splitter> member((<Builder> search.builder).splitters, worker)).search_column(
+        &search.bud.summary, rows, search.columns[index], contest
     )
     return (<Builder> search.builder).team.checkpoint(worker, 16 * rows.count)
+
+
+cdef int load_levels(void* context, intp column) except -1 nogil:
+    cdef Search* search = <Search*> context
+    cdef Bud* bud = search.bud
+    cdef void* splitter = member((<Builder> search.builder).splitters, search.worker)
+    cdef Rows rows = rows_of(<Builder> search.builder, bud)
+    if bud.histogram != NULL and (
+        (<Builder> search.builder).bins.columns[column].n_bins
+        == (<Splitter> splitter).problem.columns[column].n_levels
+    ):
+        return (<Splitter> splitter).levels.load_records(
+            &bud.summary, column, bud.histogram + (<Builder> search.builder).histograms.size_of(
+                (<Splitter> splitter).all_columns, column
+            ),
+        )
+    if bud.summary.criterion == ABSOLUTE_ERROR:
+        (<Splitter> splitter).medians.rank(&bud.summary, rows, 0)
+    return (<Splitter> splitter).levels.load_rows(&bud.summary, column, rows, NULL)
 
 
 cdef int search_columns(
@@ -109,6 +140,11 @@ cdef int search_columns(
 ) except -1 nogil:
     cdef Search* search = <Search*> context
     cdef Bud* bud = search.bud
+    if (<Builder> search.builder).is_sparse:
+        return (<Builder> search.builder).sparse_search.search(
+            &bud.summary, rows_of(<Builder> search.builder, bud), bud.span, columns, n_columns,
+            search.worker, contest,
+        )
     if wants_histogram(<Builder> search.builder, bud):
         return (<Builder> search.builder).bin_search.search(
             &bud.summary, rows_of(<Builder> search.builder, bud), columns, n_columns,
@@ -124,33 +160,52 @@ cdef int search_columns(
 cdef int summarise_child(void* context, intp side, int worker) except -1 nogil:
     cdef Family* family = <Family*> context
     cdef Bud* child = &family.children[side]
-    (<Summariser> member((<Builder> family.builder).summarisers, worker)).summarise(
+    return (<Splitter> member((<Builder> family.builder).splitters, worker)).summariser.summarise(
         rows_of(<Builder> family.builder, child), family.parent.frame, &child.summary
     )
-    return 0
 
 
-cdef int state_problem(Builder self, sample, rules) except -1:
-    cdef Problem* problem = &self.problem
-    cdef intp k
-    problem.columns, problem.n_columns = self.table.columns, self.table.n_columns
-    problem.criterion, problem.n_classes = rules.criterion, sample.n_classes
-    problem.record_width = CLASSES + problem.n_classes if problem.n_classes else SQUARES + 1
-    problem.max_depth, problem.max_features = rules.max_depth, rules.max_features
-    problem.min_split_rows, problem.min_leaf_rows = rules.min_split_rows, rules.min_leaf_rows
-    problem.min_leaf_weight = rules.min_leaf_weight
-    problem.min_gain = frexp(rules.min_impurity_decrease, &problem.min_gain_exponent)
-    problem.min_gain *= sample.total_weight * impurity_unit(problem.criterion)
-    if problem.criterion == ENTROPY and self.weights == NULL:
-        problem.n_count_terms = min(len(sample.ids) + 1, MAX_COUNT_TERMS)
-        self.reserve(&self.count_terms, problem.n_count_terms * sizeof(double))
-        for k in range(problem.n_count_terms):
-            self.count_terms[k] = k * log(max(k, 1))
-        problem.count_terms = self.count_terms
-    return 0
+cdef Node* open_node(Builder self, const Bud* bud, int worker) except NULL nogil:
+    cdef void* store = member(self.stores, worker)
+    cdef Node* node = (<NodeStore> store).open_fragment(bud.place, 1)
+    write_leaf(node, &self.problem, &bud.summary, bud.place)
+    if has_values(&self.problem):
+        (<NodeStore> store).note_values(
+            0, (<Splitter> member(self.splitters, worker)).summariser, rows_of(self, bud),
+            &bud.summary, bud.place,
+        )
+    return node
 
 
-cdef int plan_searches(Builder self, tuning) except -1:
+cdef intp part_rows(
+    Builder self, Splitter splitter, NodeStore store, Bud* bud, int worker, Exact* cut
+) except -1 nogil:
+    # Returns how many go left.
+    cdef Rows rows = rows_of(self, bud)
+    cdef Rows parted = rows_at(self, child_place(bud.place, False, 0), rows.count)
+    cdef const Split* split = &bud.split
+    cdef const uint8_t* level_sides = NULL
+    cdef Figure* gain
+    if bud.split.n_levels:
+        store.note_levels(0, 0, splitter.levels, &bud.split)
+    if self.problem.gaps != LEARN:
+        self.surrogates.mark(splitter, &bud.split, rows, parted, store, worker, cut)
+        split, gain = NULL, <Figure*> store.note(GAINS, 0)
+        gain.key = 0
+        gain.value = (bud.split.gain + bud.split.penalty) / impurity_unit(self.problem.criterion)
+    if bud.split.n_levels:
+        splitter.levels.spread(&bud.split, True)
+        level_sides = splitter.levels.level_sides
+    cdef intp n_left = partition(
+        &self.problem, self.bins, self.team, worker, split, level_sides, rows, parted, cut
+    )
+    if bud.split.n_levels:
+        splitter.levels.spread(&bud.split, False)
+        splitter.levels.release(&bud.split)
+    return n_left
+
+
+cdef int plan_searches(Builder self, tuning, Bins bins) except -1:
     cdef const Problem* problem = &self.problem
     cdef bint is_weighted = self.weights != NULL
     cdef intp max_bins = min(
@@ -165,7 +220,7 @@ cdef int plan_searches(Builder self, tuning) except -1:
     if not wants_histogram(self, &self.root):
         return 0
 
-    self.bins = Bins(self.table, self.team, max_bins)
+    self.bins = Bins(self.table, self.team, max_bins) if bins is None else bins
     self.plan = make_plan(
         problem, is_weighted, self.bins.n_codes / <double> problem.n_columns, strategy,
         tuning.small_rows,
@@ -175,7 +230,7 @@ cdef int plan_searches(Builder self, tuning) except -1:
     self.bin_search = BinSearch(self.histograms, self.splitters, tuning)
     # Subtraction could cancel uneven weights, and saves nothing if few columns are drawn.
     self.keeps_histograms = (
-        not is_weighted
+        is_plain(problem, is_weighted)
         and problem.max_features == problem.n_columns
         and problem.n_columns <= self.bin_search.batch_columns
     )
@@ -183,37 +238,47 @@ cdef int plan_searches(Builder self, tuning) except -1:
 
 
 cdef class Builder(Workspace):
-    """Takes over the arrays of `sample`, and overwrites its ids and targets."""
+    """Takes over the arrays of `sample`, and overwrites its ids and targets.
 
-    def __cinit__(self, Table table not None, sample, rules, tuning, Team team not None):
+    `bins` may be those of an earlier builder for the same table and number of classes.
+    """
+
+    def __cinit__(self, Table table not None, sample, rules, tuning, Team team not None, Bins bins):
         cdef intp n_rows = len(sample.ids)
+        cdef Statement statement = Statement(table, sample, rules)
         cdef Splitter splitter
-        cdef Summariser summariser
-        self.table, self.team = table, team
-        self.arrays = [sample.ids, np.empty(n_rows, np.uint32), sample.targets, np.empty(n_rows)]
+        self.table, self.team, self.problem, self.weights = table, team, statement.problem, statement.weights
+        self.arrays = [
+            sample.ids, np.empty(n_rows, np.uint32), sample.targets, np.empty(n_rows), statement
+        ]
         for half in range(2):
             self.ids[half] = <uint32_t*> cnp.PyArray_DATA(self.arrays[half])
             self.targets[half] = <double*> cnp.PyArray_DATA(self.arrays[2 + half])
-        if sample.weights is not None:
-            self.arrays.append(sample.weights)
-            self.weights = <double*> cnp.PyArray_DATA(sample.weights)
-        state_problem(self, sample, rules)
 
-        self.splitters, self.summarisers, self.presorters, self.stores = [], [], [], []
+        self.splitters, self.presorters, self.stores, self.tests = [], [], [], []
         for worker in range(team.size):
-            splitter, summariser, store = Splitter(), Summariser(), NodeStore(n_rows)
+            splitter, store = Splitter(), NodeStore(n_rows)
             splitter.attach(&self.problem)
-            summariser.attach(&self.problem)
             self.splitters.append(splitter)
-            self.summarisers.append(summariser)
             self.stores.append(store)
-            self.presorters.append(Presorter(splitter, summariser, store, team, worker))
+            self.presorters.append(Presorter(splitter, store, team, worker))
+            self.tests.append(Significance(splitter))
 
-        self.root.place = Place(0, 0, rules.seed)
+        self.root.place = Place(0, 0, rules.seed, -INFINITY, INFINITY)
         cdef Rows rows = rows_at(self, self.root.place, n_rows)
         with nogil:
-            summariser.summarise(rows, root_frame(&self.problem, rows), &self.root.summary)
-        plan_searches(self, tuning)
+            splitter.summariser.summarise(rows, root_frame(&self.problem, rows), &self.root.summary)
+        plan_searches(self, tuning, bins)
+        # Medians need every row, so absolute error reads a sparse column as it does any other.
+        self.is_sparse = table.is_sparse and self.problem.criterion != ABSOLUTE_ERROR
+        if self.is_sparse:
+            self.sparse_search = SparseSearch(self.splitters, team)
+            self.root.span = self.sparse_search.attach(rows, table.n_rows)
+        if self.problem.gaps != LEARN:
+            self.surrogates = Surrogates(table, team)
+            self.surrogates.attach(
+                &self.problem, statement.case_weights, self.bins, self.plan.sort_rows, tuning
+            )
 
     cdef int grow_if_small(self, Bud* bud, int worker) except -1 nogil:
         # Returns whether the bud's whole subtree is now grown.
@@ -227,23 +292,35 @@ cdef class Builder(Workspace):
     cdef int find_split(self, Bud* bud, int worker) except -1 nogil:
         # Returns whether there is one worth making.
         cdef Search search = Search(<void*> self, bud, worker, NULL)
+        cdef void* splitter = member(self.splitters, worker)
+        cdef Rows rows = rows_of(self, bud)
         cdef Contest contest
+        (<Splitter> splitter).summariser.focus(
+            self.problem.criterion, rows, &bud.place, &bud.summary
+        )
+        if self.is_sparse:
+            self.sparse_search.open_node(&bud.summary, rows, worker)
         if self.keeps_histograms and bud.histogram == NULL and wants_histogram(self, bud):
             tally(self, bud, &bud.summary, worker)
-        if not (<Splitter> member(self.splitters, worker)).choose(
-            &bud.summary, bud.place.seed, search_columns, &search, &contest
-        ):
-            return False
+        cdef bint splits = (<Splitter> splitter).choose(
+            &bud.summary, rows, search_columns, load_levels, &search, &contest
+        )
         bud.split = contest.split
-        return True
+        if splits and self.problem.max_p_value:
+            splits = (<Significance> member(self.tests, worker)).passes(
+                &bud.summary, rows, &bud.split
+            )
+        if bud.split.n_levels and not splits:
+            (<Splitter> splitter).levels.release(&bud.split)
+        return splits
 
     cdef int make_leaf(self, Bud* bud, int worker) except -1 nogil:
         cdef void* store = member(self.stores, worker)
         drop_histogram(self, bud)
-        write_leaf((<NodeStore> store).open_fragment(bud.place, 1), &self.problem, &bud.summary)
-        if has_mixed_classes(&self.problem, &bud.summary):
+        open_node(self, bud, worker)
+        if lists_classes(&self.problem, &bud.summary):
             (<NodeStore> store).note_classes(
-                0, <Summariser> member(self.summarisers, worker), rows_of(self, bud)
+                0, (<Splitter> member(self.splitters, worker)).summariser, rows_of(self, bud)
             )
         (<NodeStore> store).close_fragment(1)
         return self.team.checkpoint(worker, bud.summary.count)
@@ -251,28 +328,34 @@ cdef class Builder(Workspace):
     cdef int divide(self, Bud* bud, Bud* children, int worker) except -1 nogil:
         # Makes the bud's split. Returns how many of the two children may split in turn, and
         # leaves those in `children`, the left one first.
-        cdef Rows rows = rows_of(self, bud)
         cdef Family family = Family(<void*> self, &bud.summary, children)
         cdef void* store = member(self.stores, worker)
+        cdef Node* node = open_node(self, bud, worker)
         cdef Exact cut
-        cdef intp side, n_buds = 0
-        cdef intp n_left = partition(
-            &self.problem, self.bins, self.team, worker, &bud.split, rows,
-            rows_at(self, child_place(bud.place, False, 0), rows.count), &cut,
+        cdef intp count = bud.summary.count, side, n_buds = 0
+        cdef intp n_left = part_rows(
+            self, <Splitter> member(self.splitters, worker), <NodeStore> store, bud, worker, &cut
         )
         for side in range(2):
             children[side].place = child_place(bud.place, side, n_left)
-            children[side].summary.count = rows.count - n_left if side else n_left
+            children[side].summary.count = count - n_left if side else n_left
             children[side].histogram = NULL
-        self.team.run(summarise_child, &family, 2, worker, 2.0 * min(n_left, rows.count - n_left))
-
-        cdef Node* node = (<NodeStore> store).open_fragment(bud.place, 1)
-        write_leaf(node, &self.problem, &bud.summary)
-        write_split(node, &bud.split, cut, &children[0].summary, &children[1].summary)
+        self.team.run(summarise_child, &family, 2, worker, 2.0 * min(n_left, count - n_left))
+        share_out_limits(
+            &self.problem, bud.split.column, &children[0].place, &children[1].place,
+            children[0].summary.mean, children[1].summary.mean,
+        )
+        write_split(node, &self.problem, &bud.split, cut, &children[0].summary, &children[1].summary)
         (<NodeStore> store).close_fragment(1)
 
+        side = 2 * n_left > count  # The smaller.
+        if self.is_sparse and bud.place.depth + 1 < self.problem.max_depth:
+            children[1 - side].span = bud.span
+            children[side].span = self.sparse_search.part(
+                &children[1 - side].span, rows_of(self, &children[side]),
+                rows_of(self, &children[1 - side]),
+            )
         if bud.histogram != NULL:
-            side = 2 * n_left > rows.count
             bequeath_histogram(self, bud, &children[side], &children[1 - side], worker)
             drop_histogram(self, bud)
         for side in range(2):
@@ -286,4 +369,5 @@ cdef class Builder(Workspace):
     cdef tuple finish(self):
         # The tree is briefly held twice, so everything else goes first.
         self.arrays = self.bins = self.histograms = self.bin_search = self.presorters = None
+        self.splitters = self.tests = self.sparse_search = self.surrogates = None
         return assemble(self.stores, self.team)

@@ -1,7 +1,10 @@
 """Tests of a parameter's value, and the error for one that fails."""
 
+import math
 from numbers import Integral, Real
 from typing import Any, NoReturn
+
+from cart._errors import InvalidParameterError, make_error
 
 
 def is_count(value: Any, least: int) -> bool:
@@ -18,10 +21,22 @@ def is_fraction(value: Any) -> bool:
 
 
 def refuse(name: str, value: Any, allowed: str) -> NoReturn:
-    raise ValueError(f"{name} must be {allowed}, not {value!r}.")
+    raise make_error(InvalidParameterError, f"{name} must be {allowed}, not {value!r}.")
 
 
 def check_choice(name: str, value: Any, choices: Any) -> str:
     if not (isinstance(value, str) and value in choices):
         refuse(name, value, "one of " + ", ".join(map(repr, choices)))
     return value
+
+
+def check_number(name: str, value: Any, most: float = math.inf) -> float:
+    if not (is_number(value) and 0 <= value <= most and value < math.inf):
+        refuse(name, value, f"a number from 0 to {most}" if most < math.inf else "0 or more")
+    return float(value)
+
+
+def check_probability(name: str, value: Any) -> float:
+    if not (is_number(value) and 0 < value < 1):
+        refuse(name, value, "a number between 0 and 1")
+    return float(value)

@@ -42,6 +42,15 @@ cdef struct Column:
     const char* mask  # Non-zero where a cell is missing, or NULL.
     intp mask_stride
     const Exact* ranked_values  # If not NULL, the cells are ranks into this array.
+    # If not NULL, a cell is an index into this array, and is missing if it is outside it.
+    const double* lookup
+    intp n_lookup
+    bint is_coded  # Whether every value is missing, or a whole number up to highest_code.
+    intp highest_code
+    intp n_levels  # If not 0, the values are unordered levels from 0.
+    # If not NULL, the rows of the cells, in order. Other rows hold zero.
+    const uint32_t* stored_rows
+    intp n_stored
 
 
 cdef class Table:
@@ -52,13 +61,17 @@ cdef class Table:
     cdef readonly bint has_wide_cells  # Of a type that float64 may round.
     cdef intp column_stride
     cdef list arrays
+    cdef readonly bint is_sparse  # By columns.
+    # If not NULL the table is sparse by rows, and `columns[0]` holds every cell.
+    cdef const int64_t* row_starts
+    cdef const uint32_t* cell_columns
 
 
 cdef void read_rows(
     const Column* column, const uint32_t* rows, intp count, double* values
 ) noexcept nogil
 cdef void read_range(const Column* column, intp first, intp count, double* values) noexcept nogil
-cdef Exact read_exact(const Column* column, intp row) noexcept nogil
+cdef Exact read_exact(Table table, intp row, intp column) noexcept nogil
 cdef Exact cut_between(const Column* column, double low, double high) noexcept nogil
 
 

@@ -1,8 +1,11 @@
 """X as the kernels see it: columns read in place as float64, with NaN for a missing cell."""
 
+import numpy as np
+
 cimport numpy as cnp
 from libc.math cimport INFINITY, NAN, isfinite, isinf, ldexp
 from libc.stdlib cimport free
+from libc.string cimport memset
 
 from cart._workspace cimport allocate
 
@@ -23,54 +26,102 @@ cdef CellType cell_type_of(cnp.ndarray array) except *:
     return CELL_TYPES[array.dtype.kind, cnp.PyArray_ITEMSIZE(array)]
 
 
-cdef class Table:
-    """The columns of a matrix, not copied. `mask` is true where a cell is missing."""
+cdef double NO_CELL = NAN
 
-    def __cinit__(self, cnp.ndarray matrix not None, cnp.ndarray mask=None):
-        if matrix.ndim != 2 or (mask is not None and not cnp.PyArray_SAMESHAPE(matrix, mask)):
-            raise ValueError("a table needs a matrix, and a mask of its shape")
-        cdef CellType cell_type = cell_type_of(matrix)
-        cdef Column* column
-        cdef intp index
-        self.n_rows, self.n_columns = matrix.shape[0], matrix.shape[1]
-        self.arrays = [matrix, mask]
-        self.is_plain_matrix = mask is None and cell_type not in (FLOAT16, LONG_DOUBLE)
-        self.has_wide_cells = cell_type in (INT64, UINT64, LONG_DOUBLE)
-        self.column_stride = matrix.strides[1]
-        self.columns = <Column*> allocate(self.n_columns * sizeof(Column))
-        for index in range(self.n_columns):
-            column = &self.columns[index]
-            column.cells = cnp.PyArray_BYTES(matrix) + index * matrix.strides[1]
-            column.stride = matrix.strides[0]
-            column.cell_type = cell_type
-            column.holds_integers = cell_type >= INT8
-            column.mask = NULL
-            column.ranked_values = NULL
-            if mask is not None:
-                column.mask = cnp.PyArray_BYTES(mask) + index * mask.strides[1]
-                column.mask_stride = mask.strides[0]
+
+cdef class Table:
+    """Columns that are read in place. They are all missing until they are set."""
+
+    def __cinit__(self, intp n_rows, intp n_columns):
+        self.n_rows, self.n_columns, self.arrays = n_rows, n_columns, []
+        self.columns = <Column*> allocate(max(n_columns, 1) * sizeof(Column))
+        memset(self.columns, 0, max(n_columns, 1) * sizeof(Column))
+        for index in range(n_columns):
+            self.columns[index].cells, self.columns[index].cell_type = <char*> &NO_CELL, FLOAT64
+            self.columns[index].is_coded = True
 
     def __dealloc__(self):
         free(self.columns)
 
-    def rank_column(self, intp index, cnp.ndarray ranks not None, cnp.ndarray values not None):
-        """Stand `ranks` into the sorted `values` in for a column that float64 would blur."""
-        if not 0 <= index < self.n_columns or ranks.ndim != 1 or len(ranks) != self.n_rows:
-            raise ValueError("ranks must replace a whole column")
+    def set_matrix(self, cnp.ndarray matrix not None, cnp.ndarray mask=None):
+        """Set every column. `mask` is true where a cell is missing."""
+        if matrix.ndim != 2 or matrix.shape[0] != self.n_rows or matrix.shape[1] != self.n_columns:
+            raise ValueError("the matrix must have the table's shape")
+        cdef Column column = describe(self, matrix, mask)
+        for index in range(self.n_columns):
+            self.columns[index] = column
+            column.cells += matrix.strides[1]
+            if mask is not None:
+                column.mask += mask.strides[1]
+        self.is_plain_matrix = mask is None and column.cell_type not in (FLOAT16, LONG_DOUBLE)
+        self.column_stride = matrix.strides[1]
+
+    def set_column(
+        self, intp index, cnp.ndarray cells not None, cnp.ndarray mask=None,
+        const double[::1] lookup=None, intp n_levels=0,
+    ):
+        """Set one column. With `lookup`, a cell is an index into that."""
+        if not 0 <= index < self.n_columns or cells.ndim != 1 or len(cells) != self.n_rows:
+            raise ValueError("the cells must make a whole column")
         cdef Column* column = &self.columns[index]
-        cdef Table distinct = Table(values[:, None])
-        cdef cnp.npy_intp[2] shape = [distinct.n_rows, 2]
-        cdef cnp.ndarray pairs = cnp.PyArray_EMPTY(2, shape, cnp.NPY_FLOAT64, False)
-        cdef Exact* ranked_values = <Exact*> cnp.PyArray_DATA(pairs)
-        cdef intp rank
-        for rank in range(distinct.n_rows):
-            ranked_values[rank] = read_exact(distinct.columns, rank)
-        self.arrays += [ranks, pairs]
+        column[0] = describe(self, cells, mask, lookup is None)
         self.is_plain_matrix = False
-        column.cell_type = cell_type_of(ranks)
-        column.cells = cnp.PyArray_BYTES(ranks)
-        column.stride = ranks.strides[0]
-        column.ranked_values = ranked_values
+        if lookup is not None:
+            self.arrays.append(lookup)
+            column.lookup, column.n_lookup = &lookup[0] if len(lookup) else &NO_CELL, len(lookup)
+            column.n_levels, column.holds_integers, column.is_coded = n_levels, True, True
+            for index in range(len(lookup)):
+                if lookup[index] == lookup[index]:
+                    if not 0 <= lookup[index] < (n_levels or 1 << 30):
+                        raise ValueError("a lookup must hold levels")
+                    column.highest_code = max(column.highest_code, <intp> lookup[index])
+
+    def rank_column(self, intp index, cnp.ndarray ranks, cnp.ndarray mask, cnp.ndarray values):
+        """Stand `ranks` into the sorted `values` in for a column that float64 would blur."""
+        cdef Table distinct = Table(len(values), 1)
+        cdef double[:, ::1] pairs = np.empty((len(values), 2))
+        cdef Exact* ranked_values = <Exact*> &pairs[0, 0]
+        distinct.set_column(0, values)
+        for rank in range(distinct.n_rows):
+            ranked_values[rank] = read_exact(distinct, rank, 0)
+        self.set_column(index, ranks, mask)
+        self.arrays.append(pairs)
+        self.columns[index].ranked_values = ranked_values
+
+    def set_sparse(
+        self, cnp.ndarray cells not None, const uint32_t[::1] indices, const int64_t[::1] starts,
+        bint by_rows,
+    ):
+        """Set every column from a checked CSR or CSC matrix in canonical form."""
+        cdef Column column = describe(self, cells, None)
+        cdef const uint32_t* first = &indices[0] if len(indices) else <uint32_t*> &NO_CELL
+        self.arrays += [indices, starts]
+        if by_rows:
+            for index in range(self.n_columns):
+                self.columns[index].is_coded = False
+            self.columns[0], self.row_starts, self.cell_columns = column, &starts[0], first
+            return
+        self.is_sparse = True
+        for index in range(self.n_columns):
+            self.columns[index] = column
+            self.columns[index].cells += starts[index] * column.stride
+            self.columns[index].stored_rows = first + starts[index]
+            self.columns[index].n_stored = starts[index + 1] - starts[index]
+
+
+cdef Column describe(Table table, cnp.ndarray cells, cnp.ndarray mask, bint are_values=True):
+    cdef Column column
+    memset(&column, 0, sizeof(column))
+    column.cells, column.stride = cnp.PyArray_BYTES(cells), cells.strides[0]
+    column.cell_type = cell_type_of(cells)
+    column.holds_integers = column.cell_type >= INT8
+    if mask is not None:
+        if not cnp.PyArray_SAMESHAPE(cells, mask):
+            raise ValueError("a mask must have the shape of its cells")
+        column.mask, column.mask_stride = cnp.PyArray_BYTES(mask), mask.strides[0]
+    table.has_wide_cells |= are_values and column.cell_type in (INT64, UINT64, LONG_DOUBLE)
+    table.arrays += [cells, mask]
+    return column
 
 
 cdef inline double load_half(const char* address) noexcept nogil:
@@ -137,20 +188,57 @@ cdef void read(
                 values[i] = load_half(cells + row * stride)
             else:
                 values[i] = <double> load_long_double(cells + row * stride)
+    if column.lookup != NULL:
+        for i in range(count):
+            row = <intp> values[i]
+            values[i] = column.lookup[row] if 0 <= row < column.n_lookup else NAN
     if column.mask != NULL:
         for i in range(count):
             row = first + (i if rows == NULL else <intp> rows[i])
             values[i] = NAN if column.mask[row * column.mask_stride] else values[i]
 
 
+cdef inline intp count_below(const uint32_t* indices, intp count, intp index) noexcept nogil:
+    cdef intp low = 0, half
+    while count:
+        half = count // 2
+        if indices[low + half] < index:
+            low, count = low + half + 1, count - half - 1
+        else:
+            count = half
+    return low
+
+
+cdef void read_sparse(
+    const Column* column, intp first, const uint32_t* rows, intp count, double* values
+) noexcept nogil:
+    cdef const uint32_t* stored = column.stored_rows
+    cdef intp cell = 0, i, row
+    for i in range(count):
+        row = first + i if rows == NULL else <intp> rows[i]
+        # Rows come in order, so the place found for one nearly always serves the next.
+        if (cell < column.n_stored and stored[cell] < row) or (cell and stored[cell - 1] >= row):
+            cell = count_below(stored, column.n_stored, row)
+        values[i] = 0
+        if cell < column.n_stored and stored[cell] == row:
+            read(column, cell, NULL, 1, values + i)
+            cell += 1
+
+
 cdef void read_rows(
     const Column* column, const uint32_t* rows, intp count, double* values
 ) noexcept nogil:
-    read(column, 0, rows, count, values)
+    if column.stored_rows != NULL:
+        read_sparse(column, 0, rows, count, values)
+    else:
+        read(column, 0, rows, count, values)
 
 
 cdef void read_range(const Column* column, intp first, intp count, double* values) noexcept nogil:
-    read(column, first, NULL, count, values)
+    if column.stored_rows != NULL:
+        read_sparse(column, first, NULL, count, values)
+    else:
+        read(column, first, NULL, count, values)
 
 
 cdef inline Exact add_exactly(double first, double second) noexcept nogil:
@@ -159,14 +247,23 @@ cdef inline Exact add_exactly(double first, double second) noexcept nogil:
     return Exact(total, (first - (total - second_part)) + (second - second_part))
 
 
-cdef Exact read_exact(const Column* column, intp row) noexcept nogil:
-    cdef const char* address = column.cells + row * column.stride
+cdef Exact read_exact(Table table, intp row, intp index) noexcept nogil:
+    cdef const Column* column = &table.columns[index]
     cdef Exact value = Exact(0, 0)
+    cdef intp first, end
+    if table.row_starts != NULL:
+        column, first, end = table.columns, table.row_starts[row], table.row_starts[row + 1]
+        row = first + count_below(table.cell_columns + first, end - first, index)
+        if row == end or table.cell_columns[row] != index:
+            return value
+    cdef const char* address = column.cells + row * column.stride
     cdef uint64_t bits
     cdef double upper
-    read(column, row, NULL, 1, &value.nearest)
-    if not isfinite(value.nearest):
+    read_range(column, row, 1, &value.nearest)
+    if not isfinite(value.nearest) or column.lookup != NULL or column.stored_rows != NULL:
         return value
+    if column.ranked_values != NULL:
+        return column.ranked_values[<intp> value.nearest]
     if column.cell_type == LONG_DOUBLE:
         value.residual = <double> (load_long_double(address) - value.nearest)
     elif column.cell_type == INT64 or column.cell_type == UINT64:

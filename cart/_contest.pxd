@@ -21,6 +21,11 @@ cdef struct Split:
     # After a histogram search, the bins of the values on either side of the cut. Else -1.
     int low_bin
     int high_bin
+    # On levels, once the split has won: their place in the splitter's list, and what was taken
+    # off the gain to rank it.
+    intp first_level
+    intp n_levels
+    double penalty
 
 cdef struct Contest:
     double top
@@ -41,6 +46,8 @@ cdef inline void open_contest(Contest* contest, const Summary* node) noexcept no
     contest.tolerance = tie_width() * node.loss
     contest.is_second_pass = False
     contest.split.column = -1
+    contest.split.n_levels = 0
+    contest.split.penalty = 0
 
 
 cdef inline bint offer(
@@ -56,6 +63,12 @@ cdef inline bint offer(
         contest.split.position = position
         contest.split.missing_left = missing_left
     return leads
+
+
+cdef inline void offer_column(Contest* contest, intp column, double gain) noexcept nogil:
+    # For a column of levels, which is searched again for its split if it wins.
+    if offer(contest, gain, 0, False):
+        contest.split.column = column
 
 
 cdef inline bint reopen(Contest* contest) noexcept nogil:

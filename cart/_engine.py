@@ -10,10 +10,14 @@ from cart._errors import import_extra
 from cart._fitted_tree import Tree
 from cart._growth import grow
 from cart._input.sample import Sample
+from cart._input.schema import Schema
 from cart._rules import Rules
 from cart._strategy import Strategy
 from cart._team import Team
 from cart._threads import check_n_jobs, count_threads
+
+
+Report = Callable[[float], object]  # Is told the share done, now and then.
 
 
 class Tuning(NamedTuple):
@@ -33,23 +37,38 @@ class Tuning(NamedTuple):
 TUNING = Tuning()
 
 
-def grow_tree(
-    table: Table, sample: Sample, rules: Rules, n_jobs: int | None, verbose: bool
-) -> Tree:
-    check_n_jobs(n_jobs)
-    is_small = table.n_rows * table.n_columns < TUNING.min_threaded_cells
-    team = Team(1 if is_small else count_threads(n_jobs), TUNING.min_shared_cells)
-    builder = Builder(table, sample, rules, TUNING, team)
-    if verbose:
-        with _progress_bar() as report:
-            nodes, class_weights = grow(builder, rules.max_leaves, report)
-    else:
-        nodes, class_weights = grow(builder, rules.max_leaves, None)
-    return Tree(nodes, class_weights, table.n_columns, sample.n_classes, sample.weight_unit)
+class Engine:
+    """Grows trees on one table, which it encodes once."""
+
+    def __init__(self, schema: Schema, table: Table, n_jobs: int | None) -> None:
+        check_n_jobs(n_jobs)
+        is_small = table.n_rows * table.n_columns < TUNING.min_threaded_cells
+        self.schema, self.table, self._bins = schema, table, None
+        self.n_threads = 1 if is_small else count_threads(n_jobs)
+
+    def grow(
+        self,
+        sample: Sample,
+        rules: Rules,
+        n_classes: list[int],
+        report: Report | None = None,
+        n_threads: int | None = None,
+        keeps_bins: bool = False,
+    ) -> Tree:
+        team = Team(n_threads or self.n_threads, TUNING.min_shared_cells)
+        builder = Builder(self.table, sample, rules, TUNING, team, self._bins)
+        if keeps_bins:
+            self._bins = builder.bins
+        nodes, annexes = grow(builder, rules.max_leaves, report)
+        n_outputs = 1 if sample.outputs is None else sample.outputs.shape[1]
+        return Tree(
+            nodes, annexes, self.schema, n_classes, n_outputs, sample.weight_unit,
+            sample.class_factors,
+        )
 
 
 @contextmanager
-def _progress_bar() -> Iterator[Callable[[float], None]]:
+def progress_bar() -> Iterator[Report]:
     tqdm = import_extra("tqdm", "progress", "verbose=True").tqdm
     with tqdm(total=100, desc="Growing", bar_format="{l_bar}{bar}| {elapsed}<{remaining}") as bar:
         yield lambda share: bar.update(int(100 * share) - bar.n)

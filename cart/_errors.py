@@ -1,11 +1,41 @@
-"""The package's own exceptions, and the import of optional packages."""
+"""The package's own exceptions and warnings, and the import of optional packages."""
 
+import sys
+from functools import cache
 from importlib import import_module
 from typing import Any
 
 
 class NotFittedError(ValueError, AttributeError):
     """An estimator was used before it was fitted."""
+
+
+class InvalidParameterError(ValueError, TypeError):
+    """A parameter has a value or type that it cannot take."""
+
+
+class UnseenCategoryWarning(UserWarning):
+    """A column holds levels that the model never saw. They follow the heavier children."""
+
+
+SKLEARN_HOMES = {
+    "NotFittedError": "sklearn.exceptions",
+    "InvalidParameterError": "sklearn.utils._param_validation",
+}
+
+
+def make_error(kind: type[Exception], message: str) -> Exception:
+    """An error that is also scikit-learn's of that name, if scikit-learn is loaded."""
+    twin = getattr(sys.modules.get(SKLEARN_HOMES[kind.__name__]), kind.__name__, None)
+    return (kind if twin is None else _joined(kind, twin))(message)
+
+
+@cache
+def _joined(kind: type[Exception], twin: type[Exception]) -> type[Exception]:
+    def reduce(error: Exception) -> tuple[Any, ...]:
+        return make_error, (kind, str(error))
+
+    return type(kind.__name__, (kind, twin), {"__reduce__": reduce, "__module__": "cart"})
 
 
 def import_extra(module: str, extra: str, purpose: str) -> Any:

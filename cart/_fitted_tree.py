@@ -1,6 +1,7 @@
 """`tree_`: a fitted tree, with the arrays that scikit-learn's has."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -9,15 +10,20 @@ from numpy.typing import NDArray
 
 from cart._columns import Table
 from cart._errors import import_extra
-from cart._input.matrix import read_matrix
+from cart._exact_walk import ExactWalk
+from cart._input.class_weights import ClassFactors
+from cart._input.raw import Level
 from cart._input.sample import WeightUnit
+from cart._input.schema import Schema
 from cart._nodes import checked_depths, paths_to, sum_upwards
 from cart._predict import Router
 from cart._threads import count_threads
-from cart._tree import CLASS_WEIGHT, NODE
 
 # Past this, class shares are worked out for the leaves that a batch reaches.
 MAX_TABLED_SHARES = 1 << 23
+ROUNDING = 2.0**-46  # Of a sum, as a share of its terms.
+
+Floats = NDArray[np.float64]
 
 
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:
@@ -25,58 +31,76 @@ def _frozen(array: NDArray[Any]) -> NDArray[Any]:
     return array
 
 
+@dataclass(frozen=True)
+class Surrogate:
+    """A split that stands in for a node's own, for rows that lack that one's column.
+
+    Attributes
+    ----------
+    feature : int
+    threshold : float
+        NaN for a split on levels.
+    below_goes_left : bool
+        Whether values up to the threshold go left.
+    left_categories, right_categories : tuple
+    agreement : float
+        The share of weight that it sends the same way, among rows with the node's own column.
+    adjusted_agreement : float
+        How far that is from the heavier side's share towards 1.
+    """
+
+    feature: int
+    threshold: float
+    below_goes_left: bool
+    left_categories: tuple[Level, ...]
+    right_categories: tuple[Level, ...]
+    agreement: float
+    adjusted_agreement: float
+
+
 class Tree:
     """A fitted tree, as read-only arrays with an entry for each node, in preorder.
 
     Attributes
     ----------
-    node_count, n_leaves, max_depth, n_features : int
+    node_count, n_leaves, max_depth, n_features, n_outputs : int
     children_left, children_right : ndarray of int
         -1 at a leaf.
     feature, threshold : ndarray
-        Rows with ``X[:, feature] <= threshold`` go left. Both are -2 at a leaf.
+        Rows with ``X[:, feature] <= threshold`` go left. Both are -2 at a leaf. The threshold
+        is NaN at a split on levels, and a time's is in microseconds (or nanoseconds, if the
+        column needed them).
+    split_kind : ndarray of int8
+        -1 at a leaf, 0 for a threshold and 1 for levels.
     missing_go_to_left : ndarray of uint8
     impurity, n_node_samples, weighted_n_node_samples : ndarray
-    value : ndarray of shape (node_count, 1, max_n_classes)
-        The weighted share of each class, or the weighted mean.
+    value : ndarray of shape (node_count, n_outputs, max_n_classes)
+        The weighted share of each class, or the prediction.
     """
 
-    n_outputs = 1
     _labelled: tuple[Any, NDArray[Any]] = None, np.empty(0)
 
     def __init__(
         self,
         nodes: NDArray[Any],
-        class_weights: NDArray[Any],
-        n_features: int,
-        n_classes: int,
+        annexes: dict[str, NDArray[Any]],
+        schema: Schema,
+        n_classes: list[int],
+        n_outputs: int,
         weight_unit: WeightUnit,
+        class_factors: ClassFactors | None,
     ) -> None:
-        self._nodes = _frozen(nodes)
-        self._class_weights = _frozen(class_weights)
-        self._n_classes = n_classes  # 0 for regression.
-        self._weight_unit = weight_unit
-        self.n_features = n_features
-
-    @property
-    def node_count(self) -> int:
-        return len(self._nodes)
-
-    @property
-    def capacity(self) -> int:
-        return len(self._nodes)
-
-    @property
-    def n_leaves(self) -> int:
-        return (len(self._nodes) + 1) // 2
-
-    @property
-    def max_n_classes(self) -> int:
-        return max(self._n_classes, 1)
+        self._nodes, self._annexes, self._schema = _frozen(nodes), annexes, schema
+        self._n_classes = n_classes  # Of each output. Empty for regression.
+        self._weight_unit, self._class_factors = weight_unit, class_factors
+        self.n_features, self.n_outputs = schema.n_features, n_outputs
+        self.node_count = self.capacity = len(nodes)
+        self.n_leaves = (len(nodes) + 1) // 2
+        self.max_n_classes = max(n_classes, default=1)
 
     @property
     def n_classes(self) -> NDArray[np.intp]:
-        return np.array([self.max_n_classes], np.intp)
+        return np.array(self._n_classes or [1] * self.n_outputs, np.intp)
 
     @cached_property
     def max_depth(self) -> int:
@@ -95,9 +119,14 @@ class Tree:
     def feature(self) -> NDArray[np.intp]:
         return _frozen(self._nodes["feature"].astype(np.intp))
 
-    @property
-    def threshold(self) -> NDArray[np.float64]:
-        return self._nodes["threshold"]
+    @cached_property
+    def split_kind(self) -> NDArray[np.int8]:
+        has_levels = self._schema.n_levels[self.feature.clip(0)] > 0
+        return _frozen(np.where(self._nodes["to_right"], has_levels, -1).astype(np.int8))
+
+    @cached_property
+    def threshold(self) -> Floats:
+        return _frozen(np.where(self.split_kind == 1, np.nan, self._nodes["threshold"]))
 
     @property
     def missing_go_to_left(self) -> NDArray[np.uint8]:
@@ -108,136 +137,275 @@ class Tree:
         return _frozen(self._nodes["n_rows"].astype(np.intp))
 
     @cached_property
-    def weighted_n_node_samples(self) -> NDArray[np.float64]:
+    def weighted_n_node_samples(self) -> Floats:
         factor, exponent = self._weight_unit
         with np.errstate(over="ignore", under="ignore"):
             return _frozen(np.ldexp(self._nodes["weight"] * factor, exponent))
 
     @cached_property
-    def impurity(self) -> NDArray[np.float64]:
+    def impurity(self) -> Floats:
         with np.errstate(over="ignore", under="ignore"):
-            return _frozen(np.ldexp(self._nodes["impurity"], 2 * self._nodes["exponent"]))
+            return _frozen(np.ldexp(self._nodes["impurity"], self._nodes["exponent"]))
 
     @cached_property
-    def value(self) -> NDArray[np.float64]:
+    def value(self) -> Floats:
         if not self._n_classes:
-            return _frozen(self._nodes["value"].reshape(-1, 1, 1).copy())
-        weights = self._class_weights_of(np.arange(self.node_count))
-        sum_upwards(self._nodes, self.n_features, weights)
-        return _frozen(_as_shares(weights)[:, None, :])
+            return _frozen(self._predictions.reshape(self.node_count, self.n_outputs, 1))
+        return _frozen(self._as_shares(self._class_weights(), np.arange(self.node_count)))
+
+    def left_categories(self, node: int) -> tuple[Level, ...]:
+        """Return the levels that went left at a split on levels.
+
+        A level that reached neither child in training follows the heavier.
+
+        Parameters
+        ----------
+        node : int
+        """
+        return self._own_levels(node)[0]
+
+    def right_categories(self, node: int) -> tuple[Level, ...]:
+        """Return the levels that went right at a split on levels.
+
+        Parameters
+        ----------
+        node : int
+        """
+        return self._own_levels(node)[1]
+
+    def surrogates(self, node: int) -> list[Surrogate]:
+        """Return a split's surrogates, best first.
+
+        Parameters
+        ----------
+        node : int
+        """
+        result = []
+        for rule, item in enumerate(self._items("surrogates", node), 1):
+            feature, is_straight = int(item["feature"]), not item["below_goes_right"]
+            left, right = self._levels(node, rule, feature, item["threshold"])
+            result.append(
+                Surrogate(
+                    feature,
+                    np.nan if left or right else float(item["threshold"]),
+                    is_straight,
+                    *((left, right) if is_straight else (right, left)),
+                    float(item["agreement"]),
+                    float(item["adjusted"]),
+                )
+            )
+        return result
 
     def compute_node_depths(self) -> NDArray[np.int64]:
         """Return each node's depth, counting the root as 1."""
         return checked_depths(self._nodes, self.n_features).astype(np.int64) + 1
 
-    def compute_feature_importances(self, normalize: bool = True) -> NDArray[np.float64]:
-        """Return each feature's weighted drop in impurity; if `normalize`, as a share of all."""
-        nodes = self._nodes
-        exponent = 2 * int(nodes["exponent"].max())
-        splits = np.flatnonzero(nodes["to_right"])
+    def compute_feature_importances(self, normalize: bool = True) -> Floats:
+        """Return each feature's weighted drop in impurity, surrogates included.
+
+        Parameters
+        ----------
+        normalize : bool, default=True
+            Give shares of the total.
+        """
+        losses, exponent = self._losses()
+        splits, surrogates = np.flatnonzero(self._nodes["to_right"]), self._annexes["surrogates"]
+        gains = np.zeros(self.node_count)
+        gains[splits] = self._gains(losses, splits)
         with np.errstate(over="ignore", under="ignore"):
-            loss = np.ldexp(nodes["weight"] * nodes["impurity"], 2 * nodes["exponent"] - exponent)
-            gains = loss[splits] - loss[splits + 1] - loss[self.children_right[splits]]
-            gains[gains < 2.0**-46 * loss[splits]] = 0  # Rounding, at a split that gains nothing.
-            totals = np.bincount(self.feature[splits], gains, self.n_features).astype(np.float64)
+            listed = self._annexes["gains"]
+            shifts = self._nodes["exponent"][listed["node"]] - exponent
+            gains[listed["node"]] = np.ldexp(listed["value"].clip(0), shifts)
+            totals = np.bincount(
+                np.concatenate([self.feature[splits], surrogates["feature"]]),
+                np.concatenate([gains[splits], gains[surrogates["node"]] * surrogates["adjusted"]]),
+                self.n_features,
+            ).astype(np.float64)
             if not normalize:
-                return np.asarray(np.ldexp(totals / nodes["weight"][0], exponent))
+                return np.asarray(np.ldexp(totals / self._nodes["weight"][0], exponent))
             return totals / (totals.sum() or 1)
 
-    def apply(self, X: Any) -> NDArray[np.intp]:
-        """Return the leaf of each row of a matrix."""
-        return self._route(read_matrix(X, for_training=False), None, partial(count_threads, None))
+    def compute_partial_dependence(self, X: Any, target_features: Any, out: Floats) -> None:
+        """Add to `out` the tree's mean prediction with some numeric features held at given values.
 
-    def predict(self, X: Any) -> NDArray[np.float64]:
-        """Return the `value` of each row's leaf."""
-        return np.asarray(self.value[self.apply(X), 0])
+        Parameters
+        ----------
+        X : array-like of shape (n_points, n_target_features)
+        target_features : array-like of int
+        out : ndarray of shape (n_points,)
+        """
+        grid = dict(zip(np.asarray(target_features).tolist(), np.asarray(X).T, strict=True))
+        if self._schema.n_levels[list(grid)].any():
+            raise ValueError("target_features must be numeric columns.")
+        weights, waiting = self._nodes["weight"], [(0, np.ones(len(out)))]
+        while waiting:
+            node, shares = waiting.pop()
+            if self.children_left[node] < 0:
+                out += shares * self.value[node, 0, 0]
+            elif shares.any():
+                values, left = grid.get(self.feature[node]), weights[node + 1] / weights[node]
+                if values is not None:
+                    goes_left = values <= self.threshold[node]
+                    left = np.where(np.isnan(values), self.missing_go_to_left[node], goes_left)
+                waiting.append((node + 1, shares * left))
+                waiting.append((self.children_right[node], shares * (1 - left)))
+
+    def apply(self, X: Any) -> NDArray[np.intp]:
+        """Return the leaf of each row.
+
+        Parameters
+        ----------
+        X : table
+        """
+        return self._route(self._schema.read(X), None, partial(count_threads, None))
+
+    def predict(self, X: Any) -> Floats:
+        """Return the `value` of each row's leaf.
+
+        Parameters
+        ----------
+        X : table
+        """
+        values = self.value[self.apply(X)]
+        return np.asarray(values[:, 0] if self.n_outputs == 1 else values)
 
     def decision_path(self, X: Any) -> Any:
-        """Return a sparse matrix with a 1 for each node that each row passes."""
+        """Return a sparse matrix with a 1 for each node that each row passes.
+
+        Parameters
+        ----------
+        X : table
+        """
         return self._paths(self.apply(X))
 
     @cached_property
     def _route(self) -> Callable[[Table, NDArray[Any] | None, Callable[[], int]], NDArray[Any]]:
-        return Router(self._nodes, self.n_features).route
+        return Router(self._exact_walk()).route
 
-    @cached_property
-    def _predictions(self) -> NDArray[Any]:
-        """Each node's mean, or the index of its heaviest class."""
-        return self._nodes["value"].astype(np.intp if self._n_classes else np.float64)
-
-    def _labels(self, classes: NDArray[Any]) -> NDArray[Any]:
-        """Each node's heaviest class."""
-        known, labels = self._labelled
-        if known is not classes:
-            labels = classes[self._predictions]
-            self._labelled = classes, labels
-        return labels
-
-    def _shares(self, table: Table, threads: Callable[[], int]) -> NDArray[np.float64]:
-        if self.node_count * self._n_classes <= MAX_TABLED_SHARES:
-            return self._route(table, self._share_table, threads)
-        leaves, rows = np.unique(self._route(table, None, threads), return_inverse=True)
-        return _as_shares(self._class_weights_of(leaves))[rows]
-
-    @cached_property
-    def _share_table(self) -> NDArray[np.float64]:
-        return self.value[:, 0]
-
-    def _class_weights_of(self, leaves: NDArray[np.intp]) -> NDArray[np.float64]:
-        """A row for each of the sorted, distinct `leaves`. Only mixed leaves list their classes."""
-        weights = np.zeros((len(leaves), self._n_classes))
-        weights[np.arange(len(leaves)), self._predictions[leaves]] = self._nodes["weight"][leaves]
-        listed = self._class_weights[np.isin(self._class_weights["node"], leaves)]
-        weights[np.searchsorted(leaves, listed["node"]), listed["label"]] = listed["weight"]
-        return weights
+    def _exact_walk(self) -> ExactWalk:
+        sides, surrogates = self._annexes["level_sides"], self._annexes["surrogates"]
+        return ExactWalk(self._nodes, sides, surrogates, self._schema.n_levels)
 
     def _paths(self, leaves: NDArray[np.intp]) -> Any:
-        sparse = import_extra("scipy.sparse", "sparse", "decision_path")
+        sparse = import_extra("scipy.sparse", "scipy", "decision_path")
         nodes, starts = paths_to(self._nodes, self.n_features, leaves)
         ones = np.ones(len(nodes), np.intp)
         return sparse.csr_matrix((ones, nodes, starts), shape=(len(leaves), self.node_count))
 
-    def _state(self) -> dict[str, Any]:
-        return {
-            "nodes": {name: self._nodes[name] for name in NODE.names or ()},
-            "class_weights": {name: self._class_weights[name] for name in CLASS_WEIGHT.names or ()},
-            "n_features": self.n_features,
-            "n_classes": self._n_classes,
-            "weight_unit": tuple(self._weight_unit),
-        }
+    def _items(self, annex: str, node: int) -> NDArray[Any]:
+        node = range(self.node_count)[node]
+        starts = self._item_starts.get(annex)
+        if starts is None:
+            starts = np.searchsorted(self._annexes[annex]["node"], np.arange(self.node_count + 1))
+            self._item_starts[annex] = starts
+        return self._annexes[annex][starts[node] : starts[node + 1]]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return restore_tree, (self._state(),)
+    @cached_property
+    def _item_starts(self) -> dict[str, NDArray[np.intp]]:
+        return {}
 
+    def _own_levels(self, node: int) -> tuple[tuple[Level, ...], tuple[Level, ...]]:
+        if self.split_kind[node] != 1:
+            raise ValueError(f"Node {node} is no split on levels.")
+        return self._levels(node, 0, self.feature[node], self._nodes["threshold"][node])
 
-def _as_shares(weights: NDArray[np.float64]) -> NDArray[np.float64]:
-    with np.errstate(under="ignore"):
-        weights /= weights.sum(axis=1, keepdims=True)
-    return weights
+    def _levels(
+        self, node: int, rule: int, feature: int, threshold: float
+    ) -> tuple[tuple[Level, ...], tuple[Level, ...]]:
+        levels = self._schema.features[feature].levels
+        if not np.isnan(threshold):  # An ordered category is cut like a number.
+            n_left = int(min(max(threshold + 1, 0), len(levels)))
+            return levels[:n_left], levels[n_left:]
+        sides = self._items("level_sides", node)
+        sides = sides[sides["rule"] == rule]
+        left, right = (sides["level"][sides["goes_right"] == side].tolist() for side in (0, 1))
+        return tuple(levels[i] for i in left), tuple(levels[i] for i in right)
 
+    def _losses(self) -> tuple[Floats, int]:
+        """Each node's weight times impurity, and the power of two that they are in units of."""
+        nodes = self._nodes
+        exponent = int(nodes["exponent"][0])
+        with np.errstate(over="ignore", under="ignore"):
+            losses = nodes["weight"] * nodes["impurity"]
+            return np.ldexp(losses, nodes["exponent"] - exponent, out=losses), exponent
 
-def restore_tree(state: dict[str, Any]) -> Tree:
-    """Rebuild a tree from its state, or raise ValueError if any index in it is out of place."""
-    nodes = _records(state["nodes"], NODE)
-    listed = _records(state["class_weights"], CLASS_WEIGHT)
-    n_features, n_classes = int(state["n_features"]), int(state["n_classes"])
-    checked_depths(nodes, n_features)
-    labels = np.concatenate([listed["label"], nodes["value"] if n_classes else []])
-    if not (
-        n_features > 0
-        and n_classes >= 0
-        and ((labels >= 0) & (labels < n_classes)).all()
-        and ((listed["node"] >= 0) & (listed["node"] < len(nodes))).all()
-    ):
-        raise ValueError("The model is damaged: its tree names a class or node that it lacks.")
-    return Tree(nodes, listed, n_features, n_classes, WeightUnit(*state["weight_unit"]))
+    def _gains(self, risks: Floats, splits: NDArray[np.intp]) -> Floats:
+        own = risks[splits]
+        gains = own - risks[splits + 1] - risks[splits + self._nodes["to_right"][splits]]
+        gains[gains < ROUNDING * own] = 0
+        return gains
 
+    @cached_property
+    def _predictions(self) -> NDArray[Any]:
+        """Each node's number, or the index of its class; a column for each of several outputs."""
+        values, factors = self._annexes["values"], self._class_factors
+        if not self._n_classes:
+            if self.n_outputs == 1:
+                return np.array(self._nodes["value"])
+            return np.array(values["value"]).reshape(-1, self.n_outputs)
+        if factors is not None and factors.cost_matrix is not None:
+            costs = self.value[:, 0] @ factors.cost_matrix
+            return np.asarray((costs <= costs.min(1, keepdims=True) * (1 + ROUNDING)).argmax(1))
+        if self.n_outputs == 1 and not len(values):
+            return self._nodes["value"].astype(np.intp)
+        labels = (self.value >= self.value.max(2, keepdims=True) * (1 - ROUNDING)).argmax(2)
+        return np.asarray(labels[:, 0] if self.n_outputs == 1 else labels)
 
-def _records(fields: dict[str, Any], dtype: np.dtype[Any]) -> NDArray[Any]:
-    names = dtype.names or ()
-    records = np.empty(len(fields[names[0]]), dtype)
-    for name in names:
-        if np.shape(fields[name]) != records.shape:
-            raise ValueError(f"The model is damaged: its array {name!r} has the wrong length.")
-        records[name] = fields[name]
-    return records
+    def _labels(self, classes: Any) -> NDArray[Any]:
+        """Each node's class."""
+        known, labels = self._labelled
+        if known is not classes:
+            if self.n_outputs == 1:
+                labels = classes[self._predictions]
+            else:
+                is_uniform = len({own.dtype.kind for own in classes}) == 1
+                columns = [own[self._predictions[:, k]] for k, own in enumerate(classes)]
+                labels = np.array(columns, None if is_uniform else object).T.copy()
+            self._labelled = classes, labels
+        return labels
+
+    def _shares(self, table: Table, threads: Callable[[], int]) -> Floats:
+        """For each row, the shares of one output after another."""
+        if self.node_count * self.n_outputs * self.max_n_classes <= MAX_TABLED_SHARES:
+            return self._route(table, self.value.reshape(self.node_count, -1), threads)
+        leaves, rows = np.unique(self._route(table, None, threads), return_inverse=True)
+        shares = self._as_shares(self._leaf_class_weights(leaves), leaves)
+        return shares.reshape(len(leaves), self.n_outputs * self.max_n_classes)[rows]
+
+    def _class_weights(self) -> Floats:
+        """What the tree was grown on, by node, output and class."""
+        weights = self._leaf_class_weights(np.arange(self.node_count))
+        sum_upwards(self._nodes, self.n_features, weights.reshape(self.node_count, -1))
+        return weights
+
+    def _leaf_class_weights(self, leaves: NDArray[np.intp]) -> Floats:
+        """For sorted, distinct `leaves`. With one output, only mixed leaves list their classes."""
+        weights = np.zeros((len(leaves), self.n_outputs * self.max_n_classes))
+        if self.n_outputs == 1:
+            nodes = self._nodes if len(leaves) == self.node_count else self._nodes[leaves]
+            weights[np.arange(len(leaves)), nodes["value"].astype(np.intp)] = nodes["weight"]
+        rows, listed = self._figures("class_weights", leaves)
+        weights[rows, listed["key"]] = listed["value"]
+        return weights.reshape(len(leaves), self.n_outputs, self.max_n_classes)
+
+    def _figures(self, annex: str, nodes: NDArray[np.intp]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The annex's figures for some sorted nodes, and the index among those of each."""
+        figures = self._annexes[annex]
+        if len(nodes) == self.node_count:
+            return figures["node"], figures
+        figures = figures[np.isin(figures["node"], nodes)]
+        return np.searchsorted(nodes, figures["node"]), figures
+
+    def _as_shares(self, weights: Floats, nodes: NDArray[np.intp]) -> Floats:
+        rows, clipped = self._figures("values", nodes)
+        if len(rows):
+            weights[rows, 0] = np.column_stack([1 - clipped["value"], clipped["value"]])
+        with np.errstate(under="ignore"):
+            if self._class_factors is not None:
+                weights /= self._class_factors.costs
+            weights /= weights.sum(axis=2, keepdims=True)
+        return weights
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Without what is cached, which holds compiled objects.
+        return {name: value for name, value in vars(self).items() if not hasattr(Tree, name)}

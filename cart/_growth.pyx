@@ -124,7 +124,7 @@ cdef int work(void* context, intp index, int worker) except -1 nogil:
 
 cdef inline bint goes_before(const Bud* first, const Bud* second) noexcept nogil:
     # By gain, each in its own node's units, and then by age.
-    cdef int shift = 2 * (second.summary.frame.exponent - first.summary.frame.exponent)
+    cdef int shift = second.summary.exponent - first.summary.exponent
     cdef int first_shift = min(-shift, 0), second_shift = min(shift, 0)
     cdef double lead = ldexp(first.split.gain, first_shift) - ldexp(second.split.gain, second_shift)
     cdef double tolerance = tie_width() * max(
@@ -189,7 +189,7 @@ cdef class BestFirst:
 
 
 def grow(Builder builder not None, max_leaves, report):
-    """Return a tree's nodes and class weights, calling `report` with the share done at times."""
+    """Return a tree's nodes and annexes, calling `report` with the share done at times."""
     cdef Team team = builder.team
     cdef BestFirst best_first
     cdef DepthFirst depth_first

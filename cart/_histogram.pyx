@@ -13,7 +13,7 @@ from libc.string cimport memset
 from cart._binning cimport N_CODES
 from cart._common cimport member, parts_of, prefetch, vectorised_void
 from cart._impurity cimport CLASSES, COUNT, SQUARES, SUM, WEIGHT, add_records, add_to_record
-from cart._problem cimport Frame, deviation
+from cart._problem cimport Frame, deviation, weight_of
 
 cdef enum:
     CHUNK_ROWS = 1 << 14
@@ -23,6 +23,7 @@ cdef enum:
     MAX_TASKS = 16
     MAX_SLAB_BYTES = 1 << 22
     ROWS_AHEAD = 16
+    MAX_ADDED_WIDTH = 16  # Up to here, adding a whole record beats finding the places that change.
 
 
 cdef class Tally(Workspace):
@@ -134,7 +135,7 @@ cdef vectorised_void tally_numbers(
     Histograms self, const Chunk* chunk, Frame frame, double* cells, double* record
 ) noexcept nogil:
     # One float holds count * unit + squares, so that a cell is one short vector. That costs
-    # the squares at most 2 ** -23 of the chunk's own, which squares_error allows for.
+    # the squares at most 2 ** -23 of the chunk's own, which squares_of allows for.
     cdef double unit = packing_unit(chunk.rows, frame), per_unit = 1 / unit, count
     cdef intp column, code
     cdef double* cell
@@ -153,22 +154,39 @@ cdef vectorised_void tally_numbers(
             record += SQUARES + 1
 
 
-cdef vectorised_void tally_weighted(
-    Histograms self, const Chunk* chunk, const Summary* summary, double* cells, double* record
+cdef inline void add_rows(
+    Chunk chunk, bint adjacent, intp width, const Problem* problem, const Summary* node,
+    double* cells, double* row,
 ) noexcept nogil:
-    cdef Summary node = summary[0]
-    cdef intp n_classes = self.problem.n_classes, width = self.problem.record_width
-    cdef intp i, column, size
+    cdef intp first = chunk.columns[0], i, column
     cdef const uint8_t* codes
+    cdef double* cell
     cdef double target, weight
+    cdef double short_row[5]  # Stays in registers.
+    cdef double* record = &short_row[0] if width == 4 else row
     for i in range(chunk.rows.count):
-        codes = row_codes(chunk, i)
-        target, weight = chunk.rows.targets[i], chunk.rows.weights[chunk.rows.ids[i]]
+        codes = row_codes(&chunk, i)
+        target, weight = chunk.rows.targets[i], weight_of(chunk.rows.weights, chunk.rows.ids[i])
+        if width <= MAX_ADDED_WIDTH:
+            memset(record, 0, width * sizeof(double))
+            add_to_record(problem, node, record, target, weight)
         for column in range(chunk.n_columns):
-            add_to_record(
-                n_classes, &node, cells + width * (column * N_CODES + codes[chunk.columns[column]]),
-                target, weight,
-            )
+            cell = cells + width * (column * N_CODES + code_at(&chunk, adjacent, codes, first, column))
+            if width <= MAX_ADDED_WIDTH:
+                add_records(cell, cell, record, width)
+            else:
+                add_to_record(problem, node, cell, target, weight)
+
+
+cdef vectorised_void tally_records(
+    Histograms self, const Chunk* chunk, const Summary* node, double* cells, double* record
+) noexcept nogil:
+    cdef intp width = self.problem.record_width, column, size
+    cdef double row[MAX_ADDED_WIDTH]
+    if width == 4 and are_adjacent(chunk):
+        add_rows(chunk[0], True, 4, self.problem, node, cells, row)
+    else:
+        add_rows(chunk[0], False, width, self.problem, node, cells, row)
     for column in range(chunk.n_columns):
         size = self.size_of(chunk.columns + column, 1)
         add_records(record, record, cells, size)
@@ -197,8 +215,8 @@ cdef int tally_part(Histograms self, const Job* job, intp index, int worker) exc
     while first < end:
         chunk.rows.count = min(CHUNK_ROWS, end - first)
         chunk.rows.ids, chunk.rows.targets = job.rows.ids + first, job.rows.targets + first
-        if job.rows.weights != NULL:
-            tally_weighted(self, &chunk, job.node, <double*> cells, records)
+        if not is_plain(self.problem, job.rows.weights != NULL):
+            tally_records(self, &chunk, job.node, <double*> cells, records)
         elif self.problem.n_classes:
             tally_classes(self, &chunk, <uint16_t*> cells, records)
         else:

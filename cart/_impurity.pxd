@@ -1,27 +1,31 @@
-# The arithmetic of every criterion.
+# The arithmetic of every criterion but absolute error, which is not additive: see _medians.pyx.
 #
 # side    The rows on one side of a cut. Sides are only ever added to: taking one from the
 #         node's total would cancel when weights differ by many orders of magnitude.
 # score   Minus a side's loss, give or take a sum over its rows that no cut changes. So the
 #         gain of a cut is score(left) + score(right) - score(node).
 # record  Additive statistics of some rows: COUNT, WEIGHT, then SUM and SQUARES of the
-#         deviations, or the weight of each class.
+#         deviations, or the weight of each class. Each of several outputs has a part like that.
 #
-# A criterion needs a branch in open_side, add_row and score. One in ceiling makes it faster.
+# A criterion needs a branch in open_side, add_row and score. One in _ceiling.pxd makes it faster.
 
 from libc.float cimport DBL_MIN
-from libc.math cimport log, log1p, sqrt
+from libc.math cimport INFINITY, fabs, log, log1p
 
 from cart._common cimport intp, larger, smaller
 from cart._problem cimport (
+    CHI_SQUARE,
     ENTROPY,
+    ERROR_RATE,
     GINI,
+    MEAN,
+    POISSON,
     SQUARED_ERROR,
     Criterion,
     Problem,
     Summary,
     deviation,
-    tie_width,
+    output_of,
 )
 
 cdef enum:
@@ -29,16 +33,22 @@ cdef enum:
     WEIGHT = 1
     SUM = 2
     SQUARES = 3
+    POSITIVES = 4  # Poisson only: how many targets are above zero.
     CLASSES = 2
 
 cdef struct Side:
     double weight
-    # Squared error: the sum of deviations. Gini: the weight of the pairs of rows that differ
-    # in class. Entropy: the sum of w log w over the classes other than the node's majority.
+    # Numbers: the sum of deviations. Gini: the weight of the pairs of rows that differ in
+    # class. Chi-square: the sum of w * w over the node's w for each class. Over the classes other
+    # than the node's majority: for entropy the sum of w log w, for the error rate the highest w.
     double total
     # The node's majority class is kept apart from the rest, which it could swamp.
     double majority
-    double minority
+    double minority  # Poisson keeps POSITIVES here.
+
+
+cdef inline intp part_width_for(Criterion criterion, intp n_classes) noexcept nogil:
+    return CLASSES + n_classes if n_classes else SQUARES + 1 + (criterion == POISSON)
 
 
 cdef inline double entropy_term(const Summary* node, double weight) noexcept nogil:
@@ -47,20 +57,42 @@ cdef inline double entropy_term(const Summary* node, double weight) noexcept nog
     return weight * log(larger(weight * node.per_weight, DBL_MIN))
 
 
+cdef inline double half_deviance(double excess) noexcept nogil:
+    # Of a target that is 1 + excess times its prediction, for each unit of prediction.
+    cdef double series = 0
+    cdef int power
+    if fabs(excess) > 0.03:
+        return (1 + excess) * log1p(excess) - excess if excess > -1 else 1
+    for power in range(11, 1, -1):
+        series = 1.0 / (power * (power - 1)) - excess * series
+    return excess * excess * series
+
+
 cdef inline Side open_side(
     Criterion criterion, const Summary* node, const double* record, intp n_classes
 ) noexcept nogil:
     cdef Side side = Side(record[WEIGHT], 0, 0, 0)
     cdef double weight
     cdef intp label
-    if criterion == SQUARED_ERROR:
+    if criterion == MEAN:
+        side.total = record[CLASSES + 1] if n_classes else record[SUM]
+        return side
+    if criterion == SQUARED_ERROR or criterion == POISSON:
         side.total = record[SUM]
+        side.minority = record[POSITIVES] if criterion == POISSON else 0
+        return side
+    if criterion == CHI_SQUARE:
+        for label in range(n_classes):
+            weight = record[CLASSES + label]
+            side.total += weight * (weight * node.per_class[label])
         return side
     side.majority = record[CLASSES + node.majority]
     for label in range(n_classes):
         weight = 0.0 if label == node.majority else record[CLASSES + label]
         if criterion == GINI:
             side.total += weight * node.per_weight * (side.majority + side.minority)
+        elif criterion == ERROR_RATE:
+            side.total = larger(weight, side.total)
         elif weight > 0:
             side.total += entropy_term(node, weight)
         side.minority += weight
@@ -72,14 +104,20 @@ cdef inline void add_row(
     double target, double weight,
 ) noexcept nogil:
     side.weight += weight
-    if criterion == SQUARED_ERROR:
+    if criterion == SQUARED_ERROR or criterion == POISSON or criterion == MEAN:
+        # Classes have the frame that changes nothing, and a mean only where there are two.
         side.total += weight * deviation(node.frame, target)
+        side.minority += criterion == POISSON and target > 0
         return
     cdef intp label = <intp> target
     cdef double before = class_weights[label]
     cdef double is_minority = label != node.majority
     if criterion == GINI:
         side.total += weight * node.per_weight * (side.minority + (side.majority - before))
+    elif criterion == CHI_SQUARE:
+        side.total += weight * ((2 * before + weight) * node.per_class[label])
+    elif criterion == ERROR_RATE:
+        side.total = larger(is_minority * (before + weight), side.total)
     elif node.count_terms != NULL or is_minority:
         side.total += is_minority * (
             entropy_term(node, before + weight) - entropy_term(node, before)
@@ -89,6 +127,10 @@ cdef inline void add_row(
     side.majority += weight - weight * is_minority
 
 
+cdef inline double poisson_score(const Summary* node, double weight, double total) noexcept nogil:
+    return weight * node.frame.centre * half_deviance(total / weight / node.frame.centre)
+
+
 cdef inline double score(Criterion criterion, const Summary* node, Side side) noexcept nogil:
     # Of a side that holds a row.
     if criterion == SQUARED_ERROR:
@@ -96,6 +138,15 @@ cdef inline double score(Criterion criterion, const Summary* node, Side side) no
         return side.total * (side.total / side.weight)
     if criterion == GINI:
         return -2 * side.total / larger(side.weight * node.per_weight, DBL_MIN)
+    if criterion == MEAN:
+        return side.total / side.weight
+    if criterion == POISSON:
+        # A leaf may not predict zero, at which any other target has infinite deviance.
+        return poisson_score(node, side.weight, side.total) if side.minority else -INFINITY
+    if criterion == CHI_SQUARE:
+        return side.total / side.weight * node.score
+    if criterion == ERROR_RATE:
+        return -smaller(side.minority, side.majority + (side.minority - side.total))
     if node.count_terms != NULL or side.minority > side.majority:
         return side.total - (entropy_term(node, side.weight) - entropy_term(node, side.majority))
     # The same, rearranged so that a small minority keeps its digits.
@@ -105,15 +156,44 @@ cdef inline double score(Criterion criterion, const Summary* node, Side side) no
     )
 
 
-cdef inline double score_record(
-    const Problem* problem, const Summary* node, const double* record
+cdef inline double score_part(
+    Criterion criterion, const Summary* node, const double* record, intp n_classes
 ) noexcept nogil:
     if record[COUNT] == 0:
         return 0
-    if problem.criterion == GINI and problem.n_classes == 2:  # Constants remove the loop.
+    # Constants remove the branches and the loop from the commonest cases.
+    if criterion == SQUARED_ERROR:
+        return score(SQUARED_ERROR, node, open_side(SQUARED_ERROR, node, record, 0))
+    if criterion == GINI and n_classes == 2:
         return score(GINI, node, open_side(GINI, node, record, 2))
-    cdef Side side = open_side(problem.criterion, node, record, problem.n_classes)
-    return score(problem.criterion, node, side)
+    if criterion == ERROR_RATE and n_classes == 2:
+        return -smaller(record[CLASSES], record[CLASSES + 1])
+    return score(criterion, node, open_side(criterion, node, record, n_classes))
+
+
+cdef inline Criterion part_criterion(
+    Criterion criterion, const Summary* node, const Summary* part
+) noexcept nogil:
+    # Under chi-square, an output with two classes present is scored as Gini.
+    return part.criterion if criterion == node.criterion else criterion
+
+
+cdef inline double score_record(
+    Criterion criterion, const Problem* problem, const Summary* node, const double* record
+) noexcept nogil:
+    cdef double total = 0
+    cdef const Summary* part
+    cdef intp output
+    if problem.outputs == NULL:
+        return score_part(criterion, node, record, problem.n_classes)
+    for output in range(problem.n_outputs):
+        part = &node.parts[output]
+        if part.share:
+            total += part.share * score_part(
+                part_criterion(criterion, node, part), part, record + output * problem.part_width,
+                problem.n_classes,
+            )
+    return total
 
 
 cdef inline double impurity_unit(Criterion criterion) noexcept nogil:
@@ -121,17 +201,33 @@ cdef inline double impurity_unit(Criterion criterion) noexcept nogil:
     return log(2.0) if criterion == ENTROPY else 1.0
 
 
-cdef inline void add_to_record(
+cdef inline void add_to_part(
     intp n_classes, const Summary* node, double* record, double target, double weight
 ) noexcept nogil:
     record[COUNT] += 1
     record[WEIGHT] += weight
     if n_classes:
         record[CLASSES + <intp> target] += weight
-    else:
-        target = deviation(node.frame, target)
-        record[SUM] += weight * target
-        record[SQUARES] += weight * target * target
+        return
+    if node.criterion == POISSON:
+        record[POSITIVES] += target > 0
+    target = deviation(node.frame, target)
+    record[SUM] += weight * target
+    record[SQUARES] += weight * target * target
+
+
+cdef inline void add_to_record(
+    const Problem* problem, const Summary* node, double* record, double target, double weight
+) noexcept nogil:
+    cdef intp output
+    if problem.outputs == NULL:
+        add_to_part(problem.n_classes, node, record, target, weight)
+        return
+    for output in range(problem.n_outputs):
+        add_to_part(
+            problem.n_classes, &node.parts[output], record + output * problem.part_width,
+            output_of(problem, target, output), weight,
+        )
 
 
 cdef inline void add_records(
@@ -145,46 +241,3 @@ cdef inline void add_records(
         return
     for i in range(width):
         total[i] = first[i] + second[i]
-
-
-cdef inline double squares_error() noexcept nogil:
-    # SQUARES serves only ceilings, so histograms may get it wrong by this share of the loss.
-    return 1.0 / (1 << 14)
-
-
-cdef inline double ceiling(
-    const Problem* problem, const Summary* node,
-    const double* before, const double* inside, const double* after,
-    double outer_gain, double end_gain, double bar,
-) noexcept nogil:
-    # A gain that no cut among the rows `inside` exceeds; docs/architecture.md has the proofs.
-    # `end_gain` is the larger gain at their two ends. `outer_gain` is score(before) +
-    # score(after) - score(node). Any ceiling under `bar` is as good as another.
-    cdef double slack = 16 * tie_width() * node.loss
-    cdef double own_loss, reach, share, weight
-    cdef intp label
-    cdef double squares = 0
-    if problem.criterion == SQUARED_ERROR:
-        squares = inside[SQUARES] + squares_error() * node.loss
-    outer_gain += squares
-    outer_gain += slack  # At best, the rows inside lose nothing.
-    if outer_gain < bar:
-        return outer_gain
-
-    if problem.criterion == ENTROPY:
-        # Each row inside loses at least -log of the largest share its class can reach.
-        for label in range(CLASSES, CLASSES + problem.n_classes):
-            weight = inside[label]
-            if weight > 0:
-                share = larger(
-                    (before[label] + weight) / (before[WEIGHT] + weight),
-                    (after[label] + weight) / (after[WEIGHT] + weight),
-                )
-                outer_gain += weight * log(smaller(share + 1e-15, 1.0))
-        return outer_gain
-
-    # Squared error, and Gini, which is squared error on one-hot targets.
-    own_loss = slack + squares - score_record(problem, node, inside)
-    reach = smaller((inside[WEIGHT] / before[WEIGHT] + inside[WEIGHT] / after[WEIGHT]) / 4, 1.0)
-    reach = sqrt(larger(end_gain, 0.0) + slack) + sqrt(larger(own_loss, 0.0) * reach)
-    return smaller(reach * reach, outer_gain)

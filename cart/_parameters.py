@@ -1,18 +1,25 @@
 """The part of scikit-learn's estimator protocol that deals with parameters."""
 
+from dataclasses import dataclass
+from functools import cache
 from inspect import signature
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 
+@cache
+def defaults_of(kind: Any) -> dict[str, Any]:
+    # From the signature, so that a subclass may write its own constructor.
+    return {name: each.default for name, each in sorted(signature(kind).parameters.items())}
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
 class Parameterised:
     """An object whose constructor only stores each argument under its own name."""
 
-    _defaults: ClassVar[dict[str, Any]]
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        parameters = sorted(signature(cls).parameters.items())
-        cls._defaults = {name: parameter.default for name, parameter in parameters}
+    @property
+    def _defaults(self) -> dict[str, Any]:
+        kind: Any = type(self)
+        return defaults_of(kind)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters by name.
@@ -36,10 +43,6 @@ class Parameterised:
         for name, value in parameters.items():
             setattr(self, name, value)
         return self
-
-    def _store(self, arguments: dict[str, Any]) -> None:
-        """Keep a constructor's arguments, given its locals()."""
-        vars(self).update((name, value) for name, value in arguments.items() if name != "self")
 
     def __repr__(self) -> str:
         defaults = self._defaults

@@ -5,18 +5,15 @@ settle most rows. Values are read only in the bins next to the cut, which hold i
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport uint8_t, uint32_t
+from libc.stdint cimport uint32_t
 
 from cart._binning cimport N_CODES, ColumnBins
-from cart._columns cimport Column, cut_between, read_rows
+from cart._columns cimport Column
 from cart._common cimport either, larger, prefetch, smaller
+from cart._levels cimport RIGHT, UNSETTLED
+from cart._sides cimport SIDES_AT_ONCE, Neighbours, cut_of, find_sides
 
 cdef enum:
-    LEFT, RIGHT, UNSETTLED
-
-cdef enum:
-    SIDE_BIT = 31
-    BLOCK_ROWS = 1024
     MIN_SLAB_ROWS = 1 << 15
     MAX_SLABS = 64
     ROWS_AHEAD = 64
@@ -25,15 +22,15 @@ cdef struct Slab:
     intp first
     intp end
     intp n_right
-    double low  # The highest value read that goes left.
-    double high
+    Neighbours neighbours
     intp left_start
     intp right_start
 
 cdef struct Job:
     void* team
     const Column* column
-    const Split* split
+    const Split* split  # NULL if the rows are marked already.
+    const uint8_t* level_sides
     Rows rows
     Rows destination
     const uint8_t* codes  # NULL to read every value.
@@ -67,32 +64,33 @@ cdef inline intp mark_by_code(
 cdef inline void mark_by_value(
     const Job* job, Slab* slab, const uint32_t* unsettled, intp count
 ) noexcept nogil:
-    cdef uint32_t ids[BLOCK_ROWS]
-    cdef double values[BLOCK_ROWS]
-    cdef double limit = job.split.limit, value
-    cdef uint32_t side
-    cdef intp i
+    cdef uint32_t ids[SIDES_AT_ONCE]
+    cdef uint8_t sides[SIDES_AT_ONCE]
+    cdef intp n_right = 0, i
     for i in range(count):
         ids[i] = job.rows.ids[unsettled[i]]
-    read_rows(job.column, ids, count, values)
+    find_sides(
+        job.column, job.split, job.level_sides, not job.split.missing_left, ids, count, sides,
+        &slab.neighbours,
+    )
     for i in range(count):
-        value = values[i]
-        side = value > limit if job.split.missing_left else not value <= limit
-        job.rows.ids[unsettled[i]] |= side << SIDE_BIT
-        slab.n_right += side
-        slab.low = larger(value if value <= limit else -INFINITY, slab.low)
-        slab.high = smaller(value if value > limit else INFINITY, slab.high)
+        job.rows.ids[unsettled[i]] |= <uint32_t> sides[i] << SIDE_BIT
+        n_right += sides[i]
+    slab.n_right += n_right
 
 
 cdef int mark(void* context, intp index, int worker) except -1 nogil:
     cdef Job* job = <Job*> context
     cdef Slab slab = job.slabs[index]
-    cdef uint32_t unsettled[BLOCK_ROWS]
+    cdef uint32_t unsettled[SIDES_AT_ONCE]
     cdef intp first = slab.first, count
+    while first < slab.end and job.split == NULL:
+        slab.n_right += job.rows.ids[first] >> SIDE_BIT
+        first += 1
     while first < slab.end:
-        count = mark_by_code(job, &slab, first, min(first + BLOCK_ROWS, slab.end), unsettled)
+        count = mark_by_code(job, &slab, first, min(first + SIDES_AT_ONCE, slab.end), unsettled)
         mark_by_value(job, &slab, unsettled, count)
-        first += BLOCK_ROWS
+        first += SIDES_AT_ONCE
     job.slabs[index] = slab
     return (<Team> job.team).checkpoint(worker, slab.end - slab.first)
 
@@ -131,24 +129,27 @@ cdef void settle_codes(Job* job, const ColumnBins* bins, double* low, double* hi
 
 
 cdef intp partition(
-    const Problem* problem, Bins bins, Team team, int worker, const Split* split, Rows rows,
-    Rows destination, Exact* cut,
+    const Problem* problem, Bins bins, Team team, int worker, const Split* split,
+    const uint8_t* level_sides, Rows rows, Rows destination, Exact* cut,
 ) except -1 nogil:
-    # Returns how many rows go left. The ids in `rows` are spoiled.
+    # Returns how many rows go left. The ids in `rows` are spoiled. With no split, they are
+    # marked already.
     cdef intp n_slabs = max(1, min(MAX_SLABS, rows.count // MIN_SLAB_ROWS)), index
     cdef intp n_left = rows.count, right_so_far = 0
-    cdef double low = -INFINITY, high = INFINITY
+    cdef Neighbours near = Neighbours(-INFINITY, INFINITY)
     cdef Slab* slab
     cdef Job job
-    job.team, job.column, job.split = <void*> team, &problem.columns[split.column], split
+    job.team, job.split, job.level_sides = <void*> team, split, level_sides
     job.rows, job.destination, job.codes, job.stride = rows, destination, NULL, 0
-    if split.low_bin >= 0:
-        job.codes, job.stride = bins.codes + split.column, bins.stride
-        settle_codes(&job, &bins.columns[split.column], &low, &high)
+    if split != NULL:
+        job.column = &problem.columns[split.column]
+        if split.low_bin >= 0 and not split.n_levels:
+            job.codes, job.stride = bins.codes + split.column, bins.stride
+            settle_codes(&job, &bins.columns[split.column], &near.low, &near.high)
     for index in range(n_slabs):
-        job.slabs[index] = Slab(
-            rows.count * index // n_slabs, rows.count * (index + 1) // n_slabs, 0, low, high, 0, 0
-        )
+        slab = &job.slabs[index]
+        slab.first, slab.end = rows.count * index // n_slabs, rows.count * (index + 1) // n_slabs
+        slab.n_right, slab.neighbours = 0, near
 
     team.run(mark, &job, n_slabs, worker, 2.0 * rows.count)
     for index in range(n_slabs):
@@ -157,7 +158,9 @@ cdef intp partition(
         slab = &job.slabs[index]
         slab.left_start, slab.right_start = slab.first - right_so_far, n_left + right_so_far
         right_so_far += slab.n_right
-        low, high = larger(low, slab.low), smaller(high, slab.high)
+        near.low = larger(near.low, slab.neighbours.low)
+        near.high = smaller(near.high, slab.neighbours.high)
     team.run(move, &job, n_slabs, worker, 2.0 * rows.count)
-    cut[0] = Exact(INFINITY, 0) if split.missing_alone else cut_between(job.column, low, high)
+    if split != NULL:
+        cut[0] = cut_of(problem, split, near)
     return n_left

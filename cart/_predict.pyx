@@ -1,6 +1,7 @@
 """Sends rows down a tree, many abreast and without branches.
 
-One row's next step waits on its last, but the steps of different rows overlap.
+One row's next step waits on its last, but the steps of different rows overlap. A row that meets
+something rare stops there, and is taken on alone by `_exact_walk`.
 """
 
 cimport numpy as cnp
@@ -16,18 +17,18 @@ from libc.stdint cimport (
 )
 from libc.math cimport INFINITY
 from libc.stdlib cimport free
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from cart cimport _columns
-from cart._columns cimport Exact, Table, at_most, cell_t, load_cell, read_exact, read_range
-from cart._common cimport intp, parts_of, prefetch
+from cart._columns cimport Table, cell_t, load_cell, read_range
+from cart._common cimport either, intp, larger, parts_of, prefetch, smaller
+from cart._exact_walk cimport ExactWalk
+from cart._levels cimport UNSETTLED
 from cart._team cimport Team
 from cart._tree cimport Node
 from cart._workspace cimport Workspace, allocate
 
 import numpy as np
-
-from cart._nodes import checked_depths
 
 cnp.import_array()
 
@@ -36,12 +37,21 @@ cdef enum:
     BLOCK_ROWS = 256
     TASK_ROWS = 1 << 14
     CACHE_LINE = 64
+    MAX_SPREAD_CELLS = 1 << 17  # Of sparse rows, spread out to be walked.
+    MAX_TABLE_BYTES = 1 << 26
+    TABLE_BYTES_A_ROW = 64  # A split on levels gets a table if it had rows enough to earn it.
+
+cdef enum:
+    MISSING_RIGHT = 1
+    HAS_TABLE = 2
+    HAS_SURROGATES = 4
+    FLAG_BITS = 3
 
 # A node as prediction wants it. Siblings are adjacent, and a leaf is its own left child.
 cdef struct Step:
-    double threshold
+    double threshold  # Or where its table starts, which has a side for missing and each level.
     uint32_t left
-    uint32_t feature_and_missing_right  # feature * 2 + missing_right
+    uint32_t feature_and_flags
 
 cdef struct Cells:
     intp row_stride
@@ -53,73 +63,64 @@ cdef struct Job:
     void* team
     # Whether a value and a threshold that are equal as floats may differ in truth.
     bint checks_ties
+    bint may_stop
     const char* payloads
     intp payload_size
     char* output
 
 
-cdef inline uint32_t walk(
-    const Step* steps, const cell_t* first, Cells cells, intp n_lanes, bint checks_ties,
-    uint32_t* places,
+cdef inline void walk(
+    Router router, const cell_t* first, Cells cells, intp n_lanes, bint may_stop,
+    bint checks_ties, uint32_t* places,
 ) noexcept nogil:
-    # Returns a bit for each row that met a threshold equal to its value.
-    cdef uint32_t moved = True, ties = 0, place, word
+    cdef const Step* steps = router.steps
+    cdef const uint8_t* tables = router.tables
+    cdef uint32_t moved = True, place, word
     cdef const Step* step
     cdef double value
-    cdef intp lane
+    cdef intp lane, side, has_table
     for lane in range(n_lanes):
         places[lane] = 0
     while moved:
         moved = False
         for lane in range(n_lanes):
             step = &steps[places[lane]]
-            word = step.feature_and_missing_right
+            word = step.feature_and_flags
             value = load_cell(<const cell_t*> (
-                <const char*> first + lane * cells.row_stride + (word >> 1) * cells.column_stride
+                <const char*> first + lane * cells.row_stride
+                + (word >> FLAG_BITS) * cells.column_stride
             ))
-            place = step.left + (value > step.threshold) + (word & (value != value))
-            if checks_ties:
-                ties |= <uint32_t> (value == step.threshold) << lane
+            side = (value > step.threshold) + (word & (value != value))
+            if may_stop:
+                side |= (word >> 2 & (value != value) | checks_ties & (value == step.threshold)) << 1
+                has_table = word >> 1 & 1
+                side = either(has_table, side, tables[either(has_table, 0, <intp> smaller(
+                    larger(step.threshold + larger(value, -1.0), 0.0), MAX_TABLE_BYTES * 2.0
+                ))])
+                place = either(side >> 1, step.left + side, places[lane])
+            else:
+                place = step.left + side
             moved |= place ^ places[lane]
             places[lane] = place
-    return ties
-
-
-cdef uint32_t walk_exactly(Router router, Table table, intp row) noexcept nogil:
-    cdef uint32_t place = 0, word
-    cdef Exact value, cut
-    while router.steps[place].left != place:
-        word = router.steps[place].feature_and_missing_right
-        value = read_exact(&table.columns[word >> 1], row)
-        cut = Exact(router.steps[place].threshold, 0)
-        if router.residuals != NULL:
-            cut.residual = router.residuals[place]
-        if value.nearest != value.nearest:
-            place = router.steps[place].left + (word & 1)
-        else:
-            place = router.steps[place].left + (not at_most(value, cut))
-    return place
 
 
 cdef void walk_block(
-    const Job* job, const cell_t* first, Cells cells, intp first_row, intp count, uint32_t* places
+    const Job* job, const cell_t* first, Cells cells, intp count, uint32_t* places
 ) noexcept nogil:
-    cdef const Step* steps = (<Router> job.router).steps
-    cdef intp start = 0, lane, line
-    cdef uint32_t ties
+    cdef intp start = 0, line
     while start < count:
         if 0 < cells.row_stride <= 4 * CACHE_LINE:
             for line in range(cells.row_stride * LANES // CACHE_LINE + 1):
                 prefetch(<const char*> first + 2 * LANES * cells.row_stride + line * CACHE_LINE)
-        if job.checks_ties or count - start < LANES:
-            ties = walk(steps, first, cells, min(LANES, count - start), True, places + start)
-            for lane in range(LANES if ties else 0):
-                if ties >> lane & 1:
-                    places[start + lane] = walk_exactly(
-                        <Router> job.router, <Table> job.table, first_row + start + lane
-                    )
+        if job.may_stop:
+            walk(
+                <Router> job.router, first, cells, min(LANES, count - start), True, job.checks_ties,
+                places + start,
+            )
+        elif count - start < LANES:
+            walk(<Router> job.router, first, cells, count - start, False, False, places + start)
         else:
-            walk(steps, first, cells, LANES, False, places + start)
+            walk(<Router> job.router, first, cells, LANES, False, False, places + start)
         first = <const cell_t*> (<const char*> first + LANES * cells.row_stride)
         start += LANES
 
@@ -131,25 +132,25 @@ cdef void walk_in_place(
     cdef Cells cells = Cells(table.columns.stride, table.column_stride)
     cdef const char* first = table.columns.cells + row * cells.row_stride
     if cell_type == _columns.FLOAT32:
-        walk_block(job, <const float*> first, cells, row, count, places)
+        walk_block(job, <const float*> first, cells, count, places)
     elif cell_type == _columns.FLOAT64:
-        walk_block(job, <const double*> first, cells, row, count, places)
+        walk_block(job, <const double*> first, cells, count, places)
     elif cell_type == _columns.INT8:
-        walk_block(job, <const int8_t*> first, cells, row, count, places)
+        walk_block(job, <const int8_t*> first, cells, count, places)
     elif cell_type == _columns.INT16:
-        walk_block(job, <const int16_t*> first, cells, row, count, places)
+        walk_block(job, <const int16_t*> first, cells, count, places)
     elif cell_type == _columns.INT32:
-        walk_block(job, <const int32_t*> first, cells, row, count, places)
+        walk_block(job, <const int32_t*> first, cells, count, places)
     elif cell_type == _columns.INT64:
-        walk_block(job, <const int64_t*> first, cells, row, count, places)
+        walk_block(job, <const int64_t*> first, cells, count, places)
     elif cell_type == _columns.UINT8:
-        walk_block(job, <const uint8_t*> first, cells, row, count, places)
+        walk_block(job, <const uint8_t*> first, cells, count, places)
     elif cell_type == _columns.UINT16:
-        walk_block(job, <const uint16_t*> first, cells, row, count, places)
+        walk_block(job, <const uint16_t*> first, cells, count, places)
     elif cell_type == _columns.UINT32:
-        walk_block(job, <const uint32_t*> first, cells, row, count, places)
+        walk_block(job, <const uint32_t*> first, cells, count, places)
     else:
-        walk_block(job, <const uint64_t*> first, cells, row, count, places)
+        walk_block(job, <const uint64_t*> first, cells, count, places)
 
 
 cdef void walk_a_copy(
@@ -160,17 +161,38 @@ cdef void walk_a_copy(
     for i in range(router.n_used):
         feature = router.used_features[i]
         read_range(&table.columns[feature], row, count, copy + feature * count)
-    walk_block(job, <const double*> copy, Cells(8, 8 * count), row, count, places)
+    walk_block(job, <const double*> copy, Cells(8, 8 * count), count, places)
+
+
+cdef void walk_sparse_rows(
+    const Job* job, Table table, intp row, intp count, double* spread, uint32_t* places
+) noexcept nogil:
+    # `spread` has room for the rows, and is all zero before and after.
+    cdef const int64_t* starts = table.row_starts + row
+    cdef double values[BLOCK_ROWS]
+    cdef intp n_columns = table.n_columns, first, size, lane, i
+    for lane in range(count):
+        first = starts[lane]
+        while first < starts[lane + 1]:
+            size = min(<intp> BLOCK_ROWS, starts[lane + 1] - first)
+            read_range(table.columns, first, size, values)
+            for i in range(size):
+                spread[lane * n_columns + table.cell_columns[first + i]] = values[i]
+            first += size
+    walk_block(job, <const double*> spread, Cells(8 * n_columns, 8), count, places)
+    for lane in range(count):
+        for i in range(starts[lane], starts[lane + 1]):
+            spread[lane * n_columns + table.cell_columns[i]] = 0
 
 
 cdef inline void deliver(
-    const Job* job, const int32_t* nodes, const uint32_t* places, intp row, intp count, intp size
+    const Job* job, const uint32_t* leaves, intp row, intp count, intp size
 ) noexcept nogil:
     cdef const char* payloads = job.payloads
     cdef char* output = job.output + row * size
     cdef intp i
     for i in range(count):
-        memcpy(output + i * size, payloads + nodes[places[i]] * size, size)
+        memcpy(output + i * size, payloads + leaves[i] * size, size)
 
 
 cdef int route_rows(
@@ -178,24 +200,35 @@ cdef int route_rows(
 ) except -1 nogil:
     cdef uint32_t places[BLOCK_ROWS]
     cdef double* copy = NULL
-    cdef intp count, i
+    cdef intp block = min(<intp> BLOCK_ROWS, end - row), count, i
+    if table.row_starts != NULL:
+        block = min(block, <intp> LANES, MAX_SPREAD_CELLS // table.n_columns + 1)
     if not table.is_plain_matrix:
-        copy = <double*> allocate(table.n_columns * min(BLOCK_ROWS, end - row) * sizeof(double))
+        copy = <double*> allocate(table.n_columns * block * sizeof(double))
+    if table.row_starts != NULL:
+        memset(copy, 0, table.n_columns * block * sizeof(double))
     while row < end:
-        count = min(BLOCK_ROWS, end - row)
+        count = min(block, end - row)
         if copy == NULL:
             walk_in_place(job, table, row, count, places)
+        elif table.row_starts != NULL:
+            walk_sparse_rows(job, table, row, count, copy, places)
         else:
             walk_a_copy(job, router, table, row, count, copy, places)
+        for i in range(count):
+            if job.may_stop and router.steps[places[i]].left != places[i]:
+                places[i] = router.exact.walk(table, row + i, router.nodes[places[i]])
+            else:
+                places[i] = router.nodes[places[i]]
         if job.payloads == NULL:
             for i in range(count):
-                (<intp*> job.output)[row + i] = router.nodes[places[i]]
+                (<intp*> job.output)[row + i] = places[i]
         elif job.payload_size == 8:  # A constant size needs no call.
-            deliver(job, router.nodes, places, row, count, 8)
+            deliver(job, places, row, count, 8)
         elif job.payload_size == 16:
-            deliver(job, router.nodes, places, row, count, 16)
+            deliver(job, places, row, count, 16)
         else:
-            deliver(job, router.nodes, places, row, count, job.payload_size)
+            deliver(job, places, row, count, job.payload_size)
         row += count
     free(copy)
     return 0
@@ -209,45 +242,67 @@ cdef int route_task(void* context, intp index, int worker) except -1 nogil:
 
 
 cdef class Router(Workspace):
-    """A checked copy of a tree's splits, which any number of threads may use at once."""
+    """A checked tree's splits, which any number of threads may use at once."""
 
+    cdef ExactWalk exact
     cdef Step* steps
     cdef int32_t* nodes  # The node of each step.
-    cdef double* residuals  # NULL when all are zero.
+    cdef uint8_t* tables  # The first stops every row.
+    cdef intp n_table_bytes
     cdef uint32_t* used_features
     cdef intp n_nodes, n_features, n_used
+    cdef bint has_residuals, has_rare_steps
 
-    def __cinit__(self, const Node[::1] nodes, intp n_features):
-        cdef int32_t[::1] places = checked_depths(nodes, n_features)  # Its room is reused.
-        cdef uint8_t[::1] is_used = np.zeros(n_features, np.uint8)
+    def __cinit__(self, ExactWalk exact not None):
         cdef intp n_steps = 1, index, place
         cdef const Node* node
-        self.n_nodes, self.n_features = len(nodes), n_features
+        self.exact, self.n_nodes, self.n_features = exact, exact.n_nodes, exact.n_features
+        cdef int32_t[::1] places = np.zeros(self.n_nodes, np.int32)
+        cdef uint8_t[::1] is_used = np.zeros(self.n_features, np.uint8)
         self.reserve(&self.steps, self.n_nodes * sizeof(Step))
         self.reserve(&self.nodes, self.n_nodes * sizeof(int32_t))
-        self.reserve(&self.used_features, n_features * sizeof(uint32_t))
+        self.reserve(&self.used_features, self.n_features * sizeof(uint32_t))
+        self.n_table_bytes = exact.max_levels + 2
+        self.reserve(&self.tables, self.n_table_bytes)
+        memset(self.tables, UNSETTLED, self.n_table_bytes)
         # Leaves read the root's feature, and ignore it.
-        cdef intp any_feature = nodes[0].feature if nodes[0].to_right else 0
+        cdef uint32_t any_feature = exact.nodes.feature if exact.nodes.to_right else 0
         is_used[any_feature] = True
         for index in range(self.n_nodes):
-            node, place = &nodes[index], places[index]
+            node, place = &exact.nodes[index], places[index]
             self.nodes[place] = index
             if node.to_right == 0:
-                self.steps[place] = Step(INFINITY, place, 2 * any_feature)
+                self.steps[place] = Step(INFINITY, place, any_feature << FLAG_BITS)
                 continue
-            self.steps[place] = Step(
-                node.threshold, n_steps, 2 * <uint32_t> node.feature + (not node.missing_left)
-            )
-            if node.residual:
-                self.reserve_zeroed(&self.residuals, self.n_nodes * sizeof(double))
-                self.residuals[place] = node.residual
+            self.steps[place] = self.step_for(index, n_steps)
+            self.has_residuals |= node.residual != 0
             is_used[node.feature] = True
             places[index + 1], places[index + node.to_right] = n_steps, n_steps + 1
             n_steps += 2
-        for index in range(n_features):
+        for index in range(self.n_features):
             if is_used[index]:
                 self.used_features[self.n_used] = index
                 self.n_used += 1
+
+    cdef Step step_for(self, intp index, uint32_t left) except *:
+        cdef const Node* node = &self.exact.nodes[index]
+        cdef Step step = Step(
+            node.threshold, left, <uint32_t> node.feature << FLAG_BITS | (not node.missing_left)
+        )
+        cdef intp size = self.exact.n_levels[node.feature] + 2
+        if self.exact.has_surrogates(index):
+            step.feature_and_flags |= HAS_SURROGATES
+            self.has_rare_steps = True
+        if size == 2:
+            return step
+        step.threshold, self.has_rare_steps = 1, True
+        step.feature_and_flags |= HAS_TABLE
+        if size <= TABLE_BYTES_A_ROW * <intp> node.n_rows and self.n_table_bytes + size < MAX_TABLE_BYTES:
+            self.reserve(&self.tables, (self.n_table_bytes + size) | 0xFFFF)
+            self.exact.fill_table(index, self.tables + self.n_table_bytes + 1)
+            step.threshold += self.n_table_bytes
+            self.n_table_bytes += size
+        return step
 
     def route(self, Table table not None, cnp.ndarray payloads, count_threads):
         """Return the row of `payloads` for each row's leaf, or with None the leaf itself.
@@ -255,11 +310,10 @@ cdef class Router(Workspace):
         `count_threads` is called only if there are rows enough to share.
         """
         cdef cnp.npy_intp[2] shape = [table.n_rows, 1]
-        cdef Job job = Job(<void*> self, <void*> table, NULL, False, NULL, 0, NULL)
+        cdef Job job = Job(<void*> self, <void*> table, NULL, False, False, NULL, 0, NULL)
         cdef cnp.ndarray output
         cdef Team team
-        if table.n_columns != self.n_features:
-            raise ValueError(f"the tree needs {self.n_features} columns")
+        self.exact.check(table)
         if payloads is None:
             output = cnp.PyArray_EMPTY(1, shape, cnp.NPY_INTP, False)
         else:
@@ -276,7 +330,8 @@ cdef class Router(Workspace):
             job.payloads = cnp.PyArray_BYTES(payloads)
             job.payload_size = cnp.PyArray_NBYTES(payloads) // self.n_nodes
         job.output = cnp.PyArray_BYTES(output)
-        job.checks_ties = self.residuals != NULL or table.has_wide_cells
+        job.checks_ties = self.has_residuals or table.has_wide_cells
+        job.may_stop = job.checks_ties or self.has_rare_steps
         if table.n_rows <= BLOCK_ROWS:
             route_rows(&job, self, table, 0, table.n_rows)
             return output

@@ -3,7 +3,6 @@ from libc.stdint cimport uint8_t, uint32_t
 from cart._common cimport intp
 from cart._problem cimport Place, Problem, Rows, Summary
 from cart._splitter cimport Splitter
-from cart._summary cimport Summariser
 from cart._team cimport Team
 from cart._tree cimport NodeStore
 from cart._workspace cimport Workspace
@@ -20,7 +19,6 @@ cdef struct Branch:
 cdef class Presorter(Workspace):
     cdef const Problem* problem
     cdef Splitter splitter
-    cdef Summariser summariser
     cdef NodeStore store
     cdef Team team
     cdef int worker
@@ -36,6 +34,6 @@ cdef class Presorter(Workspace):
     cdef Branch* stack
     cdef intp stack_capacity
     cdef Branch branch  # The node in hand.
-    cdef bint is_even
+    cdef bint is_even  # Whether it has been readied for scan_even.
 
     cdef int grow(self, Rows rows, const Summary* summary, Place place) except -1 nogil

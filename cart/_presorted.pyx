@@ -1,20 +1,23 @@
 """Grows the whole subtree of a small node, sorting each column only once.
 
 Each column has a list of the rows in its order. A split parts every list and keeps the order,
-so the children are sorted too.
+so the children are sorted too. A column of levels has no order: its list holds each row's level.
 """
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, NAN
 from libc.stdint cimport uint16_t, uint64_t
 from libc.string cimport memcpy
 
 from cart._columns cimport Exact, cut_between, read_rows
 from cart._common cimport either
-from cart._contest cimport Contest, Split
-from cart._problem cimport child_place, may_split
+from cart._contest cimport Contest, Split, offer_column
+from cart._items cimport read_levels
+from cart._levels cimport UNSETTLED
+from cart._problem cimport ABSOLUTE_ERROR, ERROR_RATE, child_place, may_split
+from cart._scan cimport Run, scan, scan_even, whole_node
 from cart._sorting cimport index_of, rank_of
-from cart._splitter cimport Run, scan, scan_even, whole_node
-from cart._tree cimport Node, has_mixed_classes, write_leaf, write_split
+from cart._terms cimport share_out_limits
+from cart._tree cimport Node, has_values, lists_classes, write_leaf, write_split
 
 cdef enum:
     MISSING_RANK = 0xFFFF
@@ -23,6 +26,14 @@ cdef enum:
 cdef inline uint32_t* list_of(Presorter self, Place place, intp column) noexcept nogil:
     cdef intp half = (place.depth & 1) * self.problem.n_columns
     return self.lists + (half + column) * self.source.count + place.start
+
+
+cdef inline uint32_t* levels_of(Presorter self, intp column) noexcept nogil:
+    return self.lists + column * self.source.count
+
+
+cdef inline Rows rows_in_hand(Presorter self) noexcept nogil:
+    return rows_of(self, self.branch.place, self.branch.summary.count)
 
 
 cdef inline Rows rows_of(Presorter self, Place place, intp count) noexcept nogil:
@@ -60,6 +71,9 @@ cdef int load(Presorter self, Rows source, Place place) except -1 nogil:
     for i in range(count):
         rows.ids[i] = i
     for column in range(self.problem.n_columns):
+        if self.problem.columns[column].n_levels:
+            read_levels(self.problem, column, source, levels_of(self, column))
+            continue
         read_rows(&self.problem.columns[column], source.ids, count, self.values)
         self.splitter.sorter.sort(self.values, count)
         entries, wide = list_of(self, place, column), self.splitter.sorter.entries
@@ -69,32 +83,46 @@ cdef int load(Presorter self, Rows source, Place place) except -1 nogil:
     return 0
 
 
+cdef int load_levels(void* context, intp column) except -1 nogil:
+    return (<Presorter> context).splitter.levels.load_rows(
+        &(<Presorter> context).branch.summary, column, rows_in_hand(<Presorter> context),
+        levels_of(<Presorter> context, column),
+    )
+
+
 cdef inline int scan_lists(
     Presorter self, const uint32_t* columns, intp n_columns, Contest* contest
 ) except -1 nogil:
     cdef const Summary* node = &self.branch.summary
     cdef intp count = node.count, n_present, i
     cdef const uint32_t* entries
+    cdef const signed char* directions = self.problem.directions
     cdef bint leads
     cdef Run run
     for i in range(n_columns):
-        entries = list_of(self, self.branch.place, columns[i])
-        if is_constant(entries, count):
-            continue
-        n_present = count_present(entries, count)
-        if self.is_even:
-            leads = scan_even(self.splitter, entries, n_present, count, contest)
+        if self.problem.columns[columns[i]].n_levels:
+            load_levels(<void*> self, columns[i])
+            offer_column(contest, columns[i], self.splitter.levels.search(contest.top))
+            leads = False
         else:
-            run = whole_node(columns[i])
-            run.n_present, run.n_missing = n_present, count - n_present
-            run.targets, run.saw_missing = self.source.targets, n_present < count
-            run.weights = NULL if self.source.weights == NULL else self.weights
-            leads = scan(self.splitter, node, &run, entries, contest)
+            entries = list_of(self, self.branch.place, columns[i])
+            if is_constant(entries, count):
+                continue
+            n_present = count_present(entries, count)
+            if self.is_even and not (directions != NULL and directions[columns[i]]):
+                leads = scan_even(self.splitter.scanner, entries, n_present, count, contest)
+            else:
+                run = whole_node(self.problem, node, columns[i])
+                run.n_present, run.n_missing = n_present, count - n_present
+                run.saw_missing = run.tries_missing = n_present < count
+                run.targets = self.source.targets
+                run.weights = NULL if self.source.weights == NULL else self.weights
+                leads = scan(self.splitter.scanner, node, &run, entries, contest)
         if leads:
             contest.split.column, contest.split.saw_missing = columns[i], n_present < count
             contest.split.missing_alone = contest.split.position == n_present
-            if contest.split.gain >= node.loss - contest.tolerance / 2:
-                break  # Nothing is left to gain.
+        if contest.split.gain >= node.loss - contest.tolerance / 2:
+            break  # Nothing is left to gain.
     return 0
 
 
@@ -102,6 +130,22 @@ cdef int search(
     void* context, const uint32_t* columns, intp n_columns, Contest* contest
 ) except -1 nogil:
     return scan_lists(<Presorter> context, columns, n_columns, contest)
+
+
+cdef intp mark_levels(Presorter self, const Split* split) noexcept nogil:
+    # Returns how many rows go left.
+    cdef Rows rows = rows_in_hand(self)
+    cdef const uint32_t* levels = levels_of(self, split.column)
+    cdef uint8_t* level_sides = self.splitter.levels.level_sides
+    cdef intp missing = self.problem.columns[split.column].n_levels, n_left = rows.count, i
+    self.splitter.levels.spread(split, True)
+    level_sides[missing] = not split.missing_left
+    for i in range(rows.count):
+        self.goes_right[rows.ids[i]] = level_sides[levels[rows.ids[i]]]
+        n_left -= self.goes_right[rows.ids[i]]
+    level_sides[missing] = UNSETTLED
+    self.splitter.levels.spread(split, False)
+    return n_left
 
 
 cdef intp mark_sides(Presorter self, const Split* split, Exact* cut) noexcept nogil:
@@ -128,7 +172,7 @@ cdef intp mark_sides(Presorter self, const Split* split, Exact* cut) noexcept no
 
 
 cdef void part_rows(Presorter self, Place child, intp n_left) noexcept nogil:
-    cdef Rows rows = rows_of(self, self.branch.place, self.branch.summary.count)
+    cdef Rows rows = rows_in_hand(self)
     cdef Rows parted = rows_of(self, child, rows.count)
     cdef const uint8_t* goes_right = self.goes_right
     cdef intp left = 0, right = n_left, side, slot, i
@@ -146,8 +190,11 @@ cdef void part_lists(Presorter self, Place child, intp n_left) noexcept nogil:
     cdef const uint8_t* goes_right = self.goes_right
     cdef intp count = self.branch.summary.count, stride = self.source.count, n_right, side, i
     cdef uint32_t entry
-    for _ in range(self.problem.n_columns):
-        if is_constant(entries, count):
+    cdef intp column
+    for column in range(self.problem.n_columns):
+        if self.problem.columns[column].n_levels:
+            pass
+        elif is_constant(entries, count):
             # The ends of a list are all that is read of it from here on.
             parted[0] = parted[n_left - 1] = parted[n_left] = parted[count - 1] = entries[0]
         else:
@@ -161,74 +208,92 @@ cdef void part_lists(Presorter self, Place child, intp n_left) noexcept nogil:
         parted += stride
 
 
-cdef int split_branch(Presorter self, Node* node, Branch* children) except -1 nogil:
+cdef int split_branch(Presorter self, Node* nodes, intp index, Branch* children) except -1 nogil:
     # Returns whether the node in hand splits. If so, `children` holds the right one first.
-    cdef const Summary* summary = &self.branch.summary
+    cdef const Problem* problem = self.problem
+    cdef Summary* summary = &self.branch.summary
     cdef Place place = self.branch.place
+    cdef Rows rows = rows_in_hand(self)
     cdef Contest contest
-    cdef Exact cut
-    cdef bint goes_on = False
-    cdef intp side
-    if not may_split(self.problem, summary, place.depth):
+    cdef Split* split = &contest.split
+    cdef Exact cut = Exact(NAN, 0)
+    cdef bint goes_on = False, splits
+    cdef intp side, n_left
+    if not may_split(problem, summary, place.depth):
         return False
-    self.is_even = self.splitter.prepare_even_scan(
-        summary, rows_of(self, place, summary.count), self.source.count
+    self.splitter.summariser.focus(problem.criterion, rows, &self.branch.place, summary)
+    if problem.criterion == ABSOLUTE_ERROR:
+        self.splitter.medians.rank(summary, rows, self.source.count)
+    self.is_even = problem.criterion != ERROR_RATE and self.splitter.scanner.prepare_even_scan(
+        summary, rows, self.source.count
     )
-    if not self.splitter.choose(summary, place.seed, search, <void*> self, &contest):
+    splits = self.splitter.choose(summary, rows, search, load_levels, <void*> self, &contest)
+    if split.n_levels:
+        self.splitter.levels.release(split)
+    if not splits:
         return False
 
-    cdef intp n_left = mark_sides(self, &contest.split, &cut)
+    if split.n_levels:
+        n_left = mark_levels(self, split)
+        self.store.note_levels(index, 0, self.splitter.levels, split)
+    else:
+        n_left = mark_sides(self, split, &cut)
     part_rows(self, child_place(place, False, n_left), n_left)
+    cdef Branch* left = &children[1]
+    cdef Branch* right = &children[0]
     cdef Branch* child
     for side in range(2):
-        child = &children[1 - side]
-        child.place, child.parent = child_place(place, side, n_left), -1
-        self.summariser.summarise(
+        child = right if side else left
+        child.place, child.parent = child_place(place, side, n_left), index if side else -1
+        self.splitter.summariser.summarise(
             rows_of(self, child.place, summary.count - n_left if side else n_left),
             summary.frame, &child.summary,
         )
-        goes_on |= may_split(self.problem, &child.summary, child.place.depth)
+        goes_on |= may_split(problem, &child.summary, child.place.depth)
+    share_out_limits(
+        problem, split.column, &left.place, &right.place, left.summary.mean, right.summary.mean
+    )
     if goes_on:
-        part_lists(self, children[1].place, n_left)
-    write_split(node, &contest.split, cut, &children[1].summary, &children[0].summary)
-    self.team.checkpoint(self.worker, summary.count * self.problem.n_columns)
+        part_lists(self, left.place, n_left)
+    write_split(&nodes[index], problem, split, cut, &left.summary, &right.summary)
+    self.team.checkpoint(self.worker, summary.count * problem.n_columns)
     return True
 
 
 cdef class Presorter(Workspace):
-    def __cinit__(
-        self, Splitter splitter, Summariser summariser, NodeStore store, Team team, int worker
-    ):
-        self.problem, self.splitter, self.summariser = splitter.problem, splitter, summariser
+    def __cinit__(self, Splitter splitter, NodeStore store, Team team, int worker):
+        self.problem, self.splitter = splitter.problem, splitter
         self.store, self.team, self.worker = store, team, worker
 
     cdef int grow(self, Rows rows, const Summary* summary, Place place) except -1 nogil:
         cdef Node* nodes = self.store.open_fragment(place, 2 * rows.count - 1)
         cdef intp n_nodes = 0, n_waiting = 0
+        cdef Branch* branch = &self.branch
         place.start = 0
         load(self, rows, place)
-        self.branch.place = place
-        self.branch.summary = summary[0]
-        self.branch.parent = -1
+        branch.place = place
+        branch.summary = summary[0]
+        branch.parent = -1
         while True:
             if n_waiting + 2 > self.stack_capacity:
                 self.stack_capacity = 2 * n_waiting + 64
                 self.reserve(&self.stack, self.stack_capacity * sizeof(Branch))
-            if self.branch.parent >= 0:
-                nodes[self.branch.parent].to_right = n_nodes - self.branch.parent
-            write_leaf(&nodes[n_nodes], self.problem, &self.branch.summary)
-            if split_branch(self, &nodes[n_nodes], self.stack + n_waiting):
-                self.stack[n_waiting].parent = n_nodes
-                n_waiting += 2
-            elif has_mixed_classes(self.problem, &self.branch.summary):
-                self.store.note_classes(
-                    n_nodes, self.summariser,
-                    rows_of(self, self.branch.place, self.branch.summary.count),
+            if branch.parent >= 0:
+                nodes[branch.parent].to_right = n_nodes - branch.parent
+            write_leaf(&nodes[n_nodes], self.problem, &branch.summary, branch.place)
+            if has_values(self.problem):
+                self.store.note_values(
+                    n_nodes, self.splitter.summariser, rows_in_hand(self), &branch.summary,
+                    branch.place,
                 )
+            if split_branch(self, nodes, n_nodes, self.stack + n_waiting):
+                n_waiting += 2
+            elif lists_classes(self.problem, &branch.summary):
+                self.store.note_classes(n_nodes, self.splitter.summariser, rows_in_hand(self))
             n_nodes += 1
             if n_waiting == 0:
                 break
             n_waiting -= 1
-            self.branch = self.stack[n_waiting]
+            branch[0] = self.stack[n_waiting]
         self.store.close_fragment(n_nodes)
         return 0

@@ -1,18 +1,28 @@
 # What a fit asks for, and what is known of a node before it is searched.
 
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport int8_t, uint32_t, uint64_t
 
 from cart._columns cimport Column
 from cart._common cimport intp
 
+# MEAN is no criterion: it "scores" a side by its prediction, for monotonic constraints.
 cpdef enum Criterion:
-    SQUARED_ERROR, GINI, ENTROPY
+    SQUARED_ERROR, POISSON, ABSOLUTE_ERROR, GINI, ENTROPY, CHI_SQUARE, ERROR_RATE, MEAN
+
+# What a cut does with the rows that lack its column.
+cpdef enum Gaps:
+    LEARN  # Tries them left, right and alone.
+    SKIP  # Leaves them out of the node as well as the children.
+    FORFEIT  # Counts them as errors.
 
 cdef struct Problem:
     const Column* columns
     intp n_columns
     Criterion criterion
-    intp n_classes  # 0 for regression.
+    intp n_classes  # 0 for regression; with several outputs, the most that any has.
+    intp n_outputs
+    const double* outputs  # With several, their matrix. A row's target is then its row there.
+    intp part_width  # Of one output's part of a record.
     intp record_width
     const double* count_terms  # k * log(k) for k below n_count_terms.
     intp n_count_terms
@@ -23,6 +33,14 @@ cdef struct Problem:
     double min_leaf_weight
     double min_gain  # In units of weight times impurity, times 2 ** min_gain_exponent.
     int min_gain_exponent
+    double max_p_value  # 0 for no test.
+    Gaps gaps
+    intp max_surrogates
+    intp max_levels  # Of any one column.
+    double level_penalty
+    bint one_vs_rest
+    bint cuts_at_random
+    const int8_t* directions  # Monotonic constraints, or NULL.
 
 # The rows of a node.
 cdef struct Rows:
@@ -37,12 +55,24 @@ cdef struct Frame:
     double centre
     int exponent
 
+# Where a node stands in the tree. The seed depends on the path alone, not on the schedule.
+cdef struct Place:
+    intp start
+    intp depth
+    uint64_t seed
+    # Monotonic constraints keep the node's `mean` within these.
+    double lowest
+    double highest
+
 cdef struct Summary:
     intp count
     double weight
-    double loss  # Weight times impurity, in the frame's units.
+    Criterion criterion  # The one that `loss` and `score` are in.
+    int exponent  # The true loss is loss * 2 ** exponent.
+    double loss  # Weight times impurity.
     double score  # The node's score as one side; see _impurity.pxd.
-    double value  # The mean, or the heaviest class.
+    double value  # The prediction, or the heaviest class.
+    double mean  # The prediction, or the share of class 1.
     bint is_pure
     # Numeric targets: the weighted sums of their deviations, and of the squares of those.
     Frame frame
@@ -53,12 +83,14 @@ cdef struct Summary:
     intp n_classes_present
     double per_weight  # Keeps products of weights in range.
     const double* count_terms  # NULL where the table does not apply.
-
-# Where a node stands in the tree. The seed depends on the path alone, not on the schedule.
-cdef struct Place:
-    intp start
-    intp depth
-    uint64_t seed
+    # The rest holds only while the node is searched.
+    const Place* place
+    const double* per_class  # Chi-square: the reciprocal of each class's weight.
+    const Summary* parts  # One for each of several outputs.
+    double share  # Of a part: what its scores count for in the node's. 0 if it is pure.
+    double row_weight  # The weight of a typical row.
+    double min_error_gain  # While Gini breaks the error rate's ties. Else 0.
+    double error_score
 
 
 cdef inline double tie_width() noexcept nogil:
@@ -68,6 +100,18 @@ cdef inline double tie_width() noexcept nogil:
 
 cdef inline double weight_of(const double* weights, intp row) noexcept nogil:
     return 1.0 if weights == NULL else weights[row]
+
+
+cdef inline double output_of(const Problem* problem, double target, intp output) noexcept nogil:
+    if problem.outputs == NULL:
+        return target
+    return problem.outputs[<intp> target * problem.n_outputs + output]
+
+
+cdef inline const Summary* part_of(
+    const Problem* problem, const Summary* node, intp output
+) noexcept nogil:
+    return node if problem.outputs == NULL else node.parts + output
 
 
 cdef inline double deviation(Frame frame, double target) noexcept nogil:
@@ -87,6 +131,7 @@ cdef inline uint64_t scramble(uint64_t seed) noexcept nogil:
 
 
 cdef inline Place child_place(Place parent, bint is_right, intp left_count) noexcept nogil:
-    return Place(
-        parent.start + is_right * left_count, parent.depth + 1, scramble(~parent.seed - is_right)
-    )
+    parent.start += is_right * left_count
+    parent.depth += 1
+    parent.seed = scramble(~parent.seed - is_right)
+    return parent

@@ -5,11 +5,15 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cart._checks import check_choice, is_count, is_fraction, is_number, refuse
-from cart._input.sample import MAX_ROWS, Sample
-from cart._problem import Criterion
+from cart._checks import check_choice, check_number, is_count, is_fraction, is_number, refuse
+from cart._input.sample import Sample
+from cart._input.schema import MAX_ROWS, Schema
+from cart._problem import Criterion, Gaps
 
+MAX_SURROGATES = 2**15 - 1
+MAX_LEVEL_CELLS = 2**26
 # So that a leaf with exactly the least share of the weight passes, however the sums round.
 ALMOST_ONE = 1 - 2.0**-44
 
@@ -24,29 +28,108 @@ class Rules(NamedTuple):
     min_leaf_weight: float
     min_impurity_decrease: float
     seed: int
+    max_p_value: float = 0.0
+    gaps: Gaps = Gaps.LEARN
+    max_surrogates: int = 0
+    level_penalty: float = 0.0
+    one_vs_rest: bool = False
+    cuts_at_random: bool = False
+    directions: NDArray[np.int8] | None = None
 
 
 def make_rules(
-    parameters: Mapping[str, Any], criteria: Mapping[str, Criterion], sample: Sample, n_columns: int
+    parameters: Mapping[str, Any], criteria: Mapping[str, Criterion], sample: Sample, schema: Schema
 ) -> Rules:
-    n_rows = len(sample.ids)
+    def number(name: str, most: float = math.inf) -> float:
+        return check_number(name, parameters[name], most)
+
+    def is_second(name: str, *choices: str) -> bool:
+        return check_choice(name, parameters[name], choices) == choices[1]
+
+    n_rows, n_columns = len(sample.ids), schema.n_features
     min_leaf_rows = _row_limit("min_samples_leaf", parameters, 1, n_rows)
-    min_leaf_weight = _number("min_weight_fraction_leaf", parameters, 0.5) * sample.total_weight
-    min_leaf_weight *= ALMOST_ONE
+    min_leaf_weight = number("min_weight_fraction_leaf", 0.5) * sample.total_weight * ALMOST_ONE
     if sample.weights is None:
         min_leaf_rows, min_leaf_weight = max(min_leaf_rows, math.ceil(min_leaf_weight)), 0
     max_features = _max_features(parameters["max_features"], n_columns, sample.n_classes > 0)
+    criterion = criteria[check_choice("criterion", parameters["criterion"], criteria)]
+    cuts_at_random = is_second("splitter", "best", "random")
+    if not is_count(parameters["max_surrogates"], 0):
+        refuse("max_surrogates", parameters["max_surrogates"], "an int of at least 0")
+    if criterion is Criterion.POISSON:
+        check_counts(sample)
+    if not schema.is_numeric:
+        _check_levels(sample, schema)
     return Rules(
-        criteria[check_choice("criterion", parameters["criterion"], criteria)],
+        criterion,
         _optional_count("max_depth", parameters, 1) or MAX_ROWS,
         max_features,
         _optional_count("max_leaf_nodes", parameters, 2),
         max(_row_limit("min_samples_split", parameters, 2, n_rows), 2 * min_leaf_rows),
         min_leaf_rows,
         min_leaf_weight,
-        _number("min_impurity_decrease", parameters, math.inf),
-        _seed(parameters["random_state"], is_needed=max_features < n_columns),
+        number("min_impurity_decrease"),
+        _seed(parameters["random_state"], is_needed=max_features < n_columns or cuts_at_random),
+        _max_p_value(parameters.get("max_p_value"), criterion, sample),
+        Gaps.SKIP if is_second("missing", "learn", "surrogate") else Gaps.LEARN,
+        min(int(parameters["max_surrogates"]), n_columns - 1, MAX_SURROGATES),
+        number("categorical_penalty"),
+        is_second("categorical_split", "subset", "one_vs_rest"),
+        cuts_at_random,
+        _directions(parameters["monotonic_cst"], sample, schema),
     )
+
+
+def check_counts(sample: Sample) -> None:
+    targets = sample.targets if sample.outputs is None else sample.outputs[sample.ids]
+    if targets.min() < 0:
+        raise ValueError("Some value(s) of y are negative, which criterion='poisson' does not allow.")
+    if not targets.any():
+        raise ValueError("Sum of y is not positive, which criterion='poisson' needs.")
+
+
+def _check_levels(sample: Sample, schema: Schema) -> None:
+    width = max(sample.n_classes, 1) * (1 if sample.outputs is None else sample.outputs.shape[1])
+    widest = int(schema.n_levels.argmax())
+    if int(schema.n_levels[widest]) * width > MAX_LEVEL_CELLS:
+        raise ValueError(
+            f"{schema.title(widest)} has {schema.n_levels[widest]:,} levels and y has {width:,} "
+            f"classes or outputs. The limit on their product is {MAX_LEVEL_CELLS:,}. Merge some."
+        )
+
+
+def _max_p_value(value: Any, criterion: Criterion, sample: Sample) -> float:
+    if value is None:
+        return 0.0
+    if not (is_number(value) and 0 < value <= 1):
+        refuse("max_p_value", value, "None or a number above 0 and at most 1")
+    if criterion is not Criterion.CHI_SQUARE or sample.outputs is not None:
+        raise ValueError("max_p_value needs criterion='chi_square' and a y with one column.")
+    return float(value)
+
+
+def _directions(given: Any, sample: Sample, schema: Schema) -> NDArray[np.int8] | None:
+    if given is None:
+        return None
+    if isinstance(given, Mapping):
+        names = [feature.name for feature in schema.features]
+        if unknown := set(given) - set(names):
+            raise ValueError(f"monotonic_cst names {sorted(unknown, key=repr)}, which X lacks.")
+        given = [given.get(name, 0) for name in names]
+    if np.shape(given) != (schema.n_features,) or not np.isin(given, (-1, 0, 1)).all():
+        refuse("monotonic_cst", given, f"None, or -1, 0 or 1 for each of {schema.n_features} columns")
+    if sample.outputs is not None or sample.n_classes > 2:
+        raise ValueError(
+            "monotonic_cst is not supported with multiclass classification or multiple outputs."
+        )
+    directions = np.array(given, np.int8)
+    for index in () if schema.is_numeric else np.flatnonzero(directions):
+        if schema.features[index].kind == "category":
+            raise ValueError(
+                f"monotonic_cst constrains {schema.title(index)}, whose levels have no order. "
+                "Make it an ordered category, or set its constraint to 0."
+            )
+    return directions if directions.any() else None
 
 
 def _optional_count(name: str, parameters: Mapping[str, Any], least: int) -> int | None:
@@ -65,13 +148,6 @@ def _row_limit(name: str, parameters: Mapping[str, Any], least: int, n_rows: int
     if not is_fraction(value) or value == least:
         refuse(name, value, f"an int of at least {least} or a fraction between 0 and 1")
     return int(math.ceil(value * n_rows))  # noqa: RUF046
-
-
-def _number(name: str, parameters: Mapping[str, Any], most: float) -> float:
-    value = parameters[name]
-    if not (is_number(value) and 0 <= value <= most and value < math.inf):
-        refuse(name, value, f"a number from 0 to {most}" if most < math.inf else "0 or more")
-    return float(value)
 
 
 def _max_features(value: Any, n_columns: int, is_classifier: bool) -> int:

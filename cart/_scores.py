@@ -6,25 +6,41 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._input.targets import read_labels, read_numbers
+from cart._input.targets import Targets, read_targets
+
+
+def are_right(y: Any, predictions: NDArray[Any]) -> NDArray[np.bool_]:
+    """For each row, whether every output's label is right."""
+    targets, result = _read_like(y, predictions, are_labels=True), np.ones(len(predictions), bool)
+    for classes, labels, own in zip(
+        targets.classes, _outputs(targets.values), _outputs(predictions), strict=True
+    ):
+        if isinstance(classes[0], str) != isinstance(own[0], str):
+            raise ValueError(
+                f"y holds labels such as {classes[0]!r}, but the model's are such as "
+                f"{own[0]!r}. Convert y to the type it had in training."
+            )
+        result &= classes[labels.astype(np.intp)] == own
+    return result
 
 
 def accuracy(y: Any, predictions: NDArray[Any], weights: NDArray[np.float64] | None) -> float:
-    _refuse_empty(predictions)
-    classes, labels = read_labels(y, len(predictions))
-    if isinstance(classes[0], str) != isinstance(predictions[0], str):
-        raise ValueError(
-            f"y holds labels such as {classes[0]!r}, but the model's are such as "
-            f"{predictions[0]!r}. Convert y to the type it had in training."
-        )
-    return _mean(classes[labels.astype(np.intp)] == predictions, weights)
+    return _mean(are_right(y, predictions), weights)
 
 
 def r_squared(
     y: Any, predictions: NDArray[np.float64], weights: NDArray[np.float64] | None
 ) -> float:
-    _refuse_empty(predictions)
-    targets = read_numbers(y, "y", len(predictions))
+    targets = _read_like(y, predictions, are_labels=False).values
+    pairs = zip(_outputs(targets), _outputs(predictions), strict=True)
+    return float(np.mean([_r_squared(*pair, weights) for pair in pairs]))
+
+
+def _r_squared(
+    targets: NDArray[np.float64],
+    predictions: NDArray[np.float64],
+    weights: NDArray[np.float64] | None,
+) -> float:
     if weights is not None:
         targets, predictions, weights = (a[weights > 0] for a in (targets, predictions, weights))
     if len(targets) < 2:
@@ -44,6 +60,14 @@ def _mean(values: NDArray[Any], weights: NDArray[np.float64] | None) -> float:
     return float(np.average(values, weights=None if weights is None else weights / weights.max()))
 
 
-def _refuse_empty(predictions: NDArray[Any]) -> None:
+def _outputs(values: NDArray[Any]) -> NDArray[Any]:
+    return values.reshape(len(values), -1).T
+
+
+def _read_like(y: Any, predictions: NDArray[Any], *, are_labels: bool) -> Targets:
     if not len(predictions):
         raise ValueError("X has no rows. A score needs at least one.")
+    targets = read_targets(y, len(predictions), are_labels=are_labels)
+    if targets.values.shape != predictions.shape:
+        raise ValueError(f"y has {targets.n_outputs} columns. Pass as many as in training.")
+    return targets

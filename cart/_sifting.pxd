@@ -4,6 +4,7 @@ from cart._binning cimport N_CODES, Bins
 from cart._common cimport intp
 from cart._problem cimport Problem, Rows, Summary
 from cart._survey cimport Lead
+from cart._team cimport Team
 from cart._workspace cimport Workspace
 
 # The bins wanted from one column.
@@ -18,6 +19,7 @@ cdef struct Sieve:
 
 cdef class Sifter(Workspace):
     cdef Bins bins
+    cdef Team team
     cdef intp min_slice_rows
     cdef Sieve* sieves
     cdef intp n_sieves

@@ -65,8 +65,8 @@ cdef Lead* set_sieves(
 cdef void tally_slices(Sifter self, Outlet outlet, const Sieve* sieve, Rows rows) noexcept nogil:
     cdef Summary node = outlet.node[0]
     cdef const uint8_t* codes = self.bins.codes + sieve.column
-    cdef intp width = outlet.problem.record_width, n_classes = outlet.problem.n_classes
-    cdef intp stride = self.bins.stride, i, code
+    cdef Problem problem = outlet.problem[0]  # Copies can stay in registers.
+    cdef intp width = problem.record_width, stride = self.bins.stride, i, code
     cdef double* slices = self.slices
     cdef double last_slice = outlet.n_slices - 1
     cdef double values[BLOCK_ROWS]
@@ -80,7 +80,7 @@ cdef void tally_slices(Sifter self, Outlet outlet, const Sieve* sieve, Rows rows
         prefetch(records[i])
     for i in range(rows.count):
         add_to_record(
-            n_classes, &node, records[i], rows.targets[i], weight_of(rows.weights, rows.ids[i])
+            &problem, &node, records[i], rows.targets[i], weight_of(rows.weights, rows.ids[i])
         )
 
 
@@ -132,13 +132,13 @@ cdef int sift(Sifter self, Outlet outlet, Rows rows, int worker) except -1 nogil
         block.ids += block.count
         block.targets += block.count
         rows_left -= block.count
-        self.bins.team.checkpoint(worker, block.count * self.n_sieves)
+        self.team.checkpoint(worker, block.count * self.n_sieves)
     return 0
 
 
 cdef class Sifter(Workspace):
-    def __cinit__(self, Bins bins, intp min_slice_rows):
-        self.bins, self.min_slice_rows = bins, min_slice_rows
+    def __cinit__(self, Bins bins, Team team, intp min_slice_rows):
+        self.bins, self.team, self.min_slice_rows = bins, team, min_slice_rows
 
     cdef Lead* gather_bins(
         self, const Problem* problem, Rows rows, Lead* first, Lead* end, double bar, intp limit,

@@ -1,7 +1,7 @@
 """Which search is cheapest for a node. They all find the same split."""
 
 from cart._presorted cimport MAX_PRESORTED_ROWS
-from cart._problem cimport GINI, SQUARED_ERROR
+from cart._problem cimport ABSOLUTE_ERROR, CHI_SQUARE, GINI, LEARN, SQUARED_ERROR
 
 cdef enum:
     MAX_PRESORTED_CELLS = 1 << 21
@@ -13,30 +13,36 @@ cdef enum:
 cdef Plan make_plan(
     const Problem* problem, bint is_weighted, double mean_codes, Strategy forced, intp small_rows
 ) noexcept:
+    cdef intp most_presorted = min(MAX_PRESORTED_CELLS // problem.n_columns, MAX_PRESORTED_ROWS)
+    cdef Plan plan = Plan(problem.max_depth, EVERY_NODE, most_presorted)
     # A forced strategy takes nodes of over `small_rows` rows, and presorting the rest.
     if forced == HISTOGRAM:
-        return Plan(problem.max_depth, small_rows, small_rows)
-    if forced != AUTOMATIC:
-        return Plan(
-            problem.max_depth, EVERY_NODE, small_rows if forced == SORT else MAX_PRESORTED_ROWS
-        )
+        plan.sort_rows = plan.presort_rows = small_rows
+    elif forced == SORT:
+        plan.presort_rows = small_rows
+    elif forced == AUTOMATIC and problem.criterion != ABSOLUTE_ERROR:
+        weigh_costs(&plan, problem, is_weighted, mean_codes)
 
-    # Rough costs for one column, in nanoseconds.
-    cdef bint is_even = not is_weighted and (
-        problem.criterion == SQUARED_ERROR or (problem.criterion == GINI and problem.n_classes == 2)
-    )
-    cdef double histogram_cost = 100 + mean_codes * (3 + 0.6 * problem.record_width)
-    cdef double level_cost_a_row = 0.45 if is_even else 4.0
-    cdef double sort_cost_a_row = 8 + level_cost_a_row
-    cdef Plan plan = Plan(
-        problem.max_depth,
-        <intp> (histogram_cost / sort_cost_a_row),
-        min(
-            <intp> (histogram_cost / level_cost_a_row),
-            MAX_PRESORTED_CELLS // problem.n_columns,
-            MAX_PRESORTED_ROWS,
-        ),
-    )
-    if problem.n_columns > MAX_COLUMNS_PER_DRAWN * problem.max_features:
+    cdef bint is_sparse = problem.columns.stored_rows != NULL
+    if is_sparse or problem.cuts_at_random or problem.criterion == ABSOLUTE_ERROR:
+        plan.sort_rows = EVERY_NODE
+    if is_sparse or problem.cuts_at_random or problem.gaps != LEARN or problem.max_p_value:
         plan.presort_rows = 0
     return plan
+
+
+cdef void weigh_costs(
+    Plan* plan, const Problem* problem, bint is_weighted, double mean_codes
+) noexcept:
+    # Rough costs for one column, in nanoseconds.
+    cdef bint is_even = not is_weighted and problem.outputs == NULL and (
+        problem.criterion == SQUARED_ERROR
+        or (problem.criterion in (GINI, CHI_SQUARE) and problem.n_classes == 2)
+    )
+    cdef double histogram_cost = 100 + mean_codes * (3 + 0.6 * problem.record_width)
+    cdef double level_cost_a_row = 0.45 if is_even else 4.0 * problem.n_outputs
+    cdef double sort_cost_a_row = 8 + level_cost_a_row
+    plan.sort_rows = <intp> (histogram_cost / sort_cost_a_row)
+    plan.presort_rows = min(<intp> (histogram_cost / level_cost_a_row), plan.presort_rows)
+    if problem.n_columns > MAX_COLUMNS_PER_DRAWN * problem.max_features:
+        plan.presort_rows = 0

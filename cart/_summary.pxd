@@ -1,7 +1,8 @@
 from libc.stdint cimport uint32_t
 
 from cart._common cimport intp
-from cart._problem cimport Frame, Problem, Rows, Summary
+from cart._problem cimport Criterion, Frame, Place, Problem, Rows, Summary
+from cart._sorting cimport Sorter
 from cart._workspace cimport Workspace
 
 # A compensated sum. Its result is so nearly exact that the order of the rows does not show.
@@ -12,13 +13,21 @@ cdef struct Sum:
 
 cdef class Summariser(Workspace):
     cdef const Problem* problem
+    cdef Sorter sorter
     cdef Sum* class_sums
     # Left by count_classes: the labels present, in order, and a record of just those.
     cdef uint32_t* labels
     cdef double* record
+    cdef Summary* parts  # Left by summarise, with several outputs.
+    cdef double* one_output
+    cdef double* per_class
 
     cdef int attach(self, const Problem* problem) except -1
-    cdef void summarise(self, Rows rows, Frame parent, Summary* node) noexcept nogil
+    cdef int summarise(self, Rows rows, Frame parent, Summary* node) except -1 nogil
+    cdef int focus(
+        self, Criterion criterion, Rows rows, const Place* place, Summary* node
+    ) except -1 nogil
+    cdef int select_output(self, Rows* rows, intp output) except -1 nogil
     cdef intp count_classes(self, Rows rows) noexcept nogil
 
 

@@ -1,11 +1,24 @@
 """A node's weight, loss and prediction, from its rows."""
 
+from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY, fabs, frexp, ldexp, log
 from libc.stdlib cimport qsort
+from libc.string cimport memset
 
 from cart._common cimport larger, smaller
-from cart._impurity cimport CLASSES, COUNT, WEIGHT, open_side, score
-from cart._problem cimport deviation, tie_width, weight_of
+from cart._impurity cimport CLASSES, COUNT, WEIGHT, half_deviance, open_side, poisson_score, score
+from cart._problem cimport (
+    ABSOLUTE_ERROR,
+    CHI_SQUARE,
+    GINI,
+    POISSON,
+    SQUARED_ERROR,
+    deviation,
+    output_of,
+    tie_width,
+    weight_of,
+)
+from cart._sorting cimport index_of
 
 cdef enum:
     # A frame serves while the squares about its centre are at most this many times the loss.
@@ -97,18 +110,63 @@ cdef double target_nearest_mean(Rows rows, const Summary* node) noexcept nogil:
     return best
 
 
-cdef void summarise_numbers(Rows rows, Summary* node) noexcept nogil:
+cdef void summarise_poisson(Rows rows, Summary* node) noexcept nogil:
+    cdef double low, high, centre = larger(node.total / node.weight, DBL_MIN)
+    cdef Sum loss = Sum(0, 0)
+    cdef intp i
+    node.frame.centre = centre
+    sum_deviations(rows, node, &low, &high)
+    for i in range(rows.count):
+        add(&loss, weight_of(rows.weights, rows.ids[i]) * centre * half_deviance(
+            deviation(node.frame, rows.targets[i]) / centre
+        ))
+    node.score = poisson_score(node, node.weight, node.total)
+    node.loss = result(loss) - node.score
+    node.value = smaller(larger(centre / node.frame.scale, low), high)
+
+
+cdef int summarise_medians(Sorter sorter, Rows rows, Summary* node) except -1 nogil:
+    # Where exactly half the weight lies at or below a target, the median is midway to the next.
+    cdef Sum below = Sum(0, 0), loss = Sum(0, 0)
+    cdef double half = node.weight / 2, slack = half * tie_width() / 64, low = INFINITY, high = 0
+    cdef intp i, row
+    sorter.sort(rows.targets, rows.count)
+    for i in range(rows.count):
+        row = index_of(sorter.entries[i])
+        add(&below, weight_of(rows.weights, rows.ids[row]))
+        high = rows.targets[row]
+        if result(below) >= half - slack:
+            low = smaller(low, high)
+        if result(below) > half + slack:
+            break
+    node.frame.centre = low * node.frame.scale
+    for i in range(rows.count):
+        add(&loss, weight_of(rows.weights, rows.ids[i]) * fabs(deviation(node.frame, rows.targets[i])))
+    node.loss, node.score = result(loss), -result(loss)
+    node.value = low + 0.0 if low == high else low / 2 + high / 2
+    return 0
+
+
+cdef int summarise_numbers(Summariser summariser, Rows rows, Summary* node) except -1 nogil:
     cdef double low, high, largest, centre
+    if node.criterion == POISSON:
+        node.frame.centre = 0  # The mean may be far below the parent's.
     sum_deviations(rows, node, &low, &high)
     node.is_pure = low == high
     if node.is_pure:
-        node.loss = 0
+        node.loss = node.exponent = 0
         node.value = low + 0.0
-        return
+        return 0
     largest = larger(fabs(low), fabs(high))
     if largest * node.frame.scale < 1e-12:
         node.frame = frame_for(largest)
         sum_deviations(rows, node, &low, &high)
+    node.exponent = node.frame.exponent * (2 if node.criterion == SQUARED_ERROR else 1)
+    if node.criterion == ABSOLUTE_ERROR:
+        return summarise_medians(summariser.sorter, rows, node)
+    if node.criterion == POISSON:
+        summarise_poisson(rows, node)
+        return 0
     for _ in range(MAX_RECENTRINGS):
         if node.squares <= MAX_SQUARES_PER_LOSS * node.loss:
             break
@@ -116,6 +174,7 @@ cdef void summarise_numbers(Rows rows, Summary* node) noexcept nogil:
         sum_deviations(rows, node, &low, &high)
     centre = (node.frame.centre + node.total / node.weight) / node.frame.scale
     node.value = smaller(larger(centre, low), high)
+    return 0
 
 
 cdef void summarise_classes(Summariser summariser, Rows rows, Summary* node) noexcept nogil:
@@ -131,10 +190,11 @@ cdef void summarise_classes(Summariser summariser, Rows rows, Summary* node) noe
     for i in range(1, present):
         if class_weights[i] > class_weights[node.majority]:
             node.majority = i
-    node.score = node.loss = 0
+    node.score = node.loss = node.exponent = 0
+    node.mean = class_weights[present - 1] / node.weight if summariser.labels[present - 1] else 0
     if not node.is_pure:
         node.score = score(
-            problem.criterion, node, open_side(problem.criterion, node, summariser.record, present)
+            node.criterion, node, open_side(node.criterion, node, summariser.record, present)
         )
         node.loss = -node.score
     node.value = node.majority = summariser.labels[node.majority]
@@ -150,21 +210,115 @@ cdef intp count_ones(const double* targets, intp count) noexcept nogil:
     return ones
 
 
+cdef int summarise_part(
+    Summariser self, Criterion criterion, Rows rows, Frame frame, Summary* node
+) except -1 nogil:
+    node.count, node.frame, node.share = rows.count, frame, 1
+    node.criterion = GINI if criterion == CHI_SQUARE else criterion
+    if self.problem.n_classes:
+        summarise_classes(self, rows, node)
+    else:
+        summarise_numbers(self, rows, node)
+        node.mean = node.value
+    return 0
+
+
+cdef void weigh_for_chi_square(Summariser self, Summary* node, double* per_class) noexcept nogil:
+    # After count_classes. The statistic is scaled so that the node's loss stays Gini's.
+    cdef intp i
+    if node.n_classes_present <= 2:
+        return
+    memset(per_class, 0, self.problem.n_classes * sizeof(double))
+    for i in range(node.n_classes_present):
+        per_class[self.labels[i]] = 1 / self.record[CLASSES + i]
+    node.criterion, node.per_class = CHI_SQUARE, per_class
+    node.score = node.loss / (node.n_classes_present - 1)
+
+
+cdef int summarise_outputs(
+    Summariser self, Criterion criterion, Rows rows, Summary* node
+) except -1 nogil:
+    # The node's loss is the mean of the outputs'.
+    cdef const Problem* problem = self.problem
+    cdef Summary* part
+    cdef Rows own
+    cdef intp output
+    cdef int exponent = -30000
+    for output in range(problem.n_outputs):
+        own, part = rows, &self.parts[output]
+        self.select_output(&own, output)
+        summarise_part(self, criterion, own, root_frame(problem, own), part)
+        if criterion == CHI_SQUARE:
+            weigh_for_chi_square(self, part, self.per_class + output * problem.n_classes)
+        if not part.is_pure:
+            exponent = max(exponent, part.exponent)
+    node[0] = self.parts[0]
+    node.parts, node.is_pure, node.criterion = self.parts, exponent == -30000, criterion
+    node.loss = node.score = 0
+    node.exponent = 0 if node.is_pure else exponent
+    for output in range(problem.n_outputs):
+        part = &self.parts[output]
+        part.share = 0
+        if not part.is_pure:
+            part.share = ldexp(1.0 / problem.n_outputs, part.exponent - exponent)
+            node.loss += part.share * part.loss
+            node.score += part.share * part.score
+    return 0
+
+
+cdef double typical_weight(Rows rows, double total) noexcept nogil:
+    # The sum of squares over the sum: what noise earns grows with this, not with the mean.
+    cdef Sum squares = Sum(0, 0)
+    cdef intp i
+    for i in range(rows.count):
+        add(&squares, rows.weights[rows.ids[i]] * (rows.weights[rows.ids[i]] / total))
+    return result(squares)
+
+
 cdef class Summariser(Workspace):
     cdef int attach(self, const Problem* problem) except -1:
         self.problem = problem
+        if problem.criterion == ABSOLUTE_ERROR:
+            self.sorter = Sorter()
+        if problem.criterion == CHI_SQUARE:
+            self.reserve(&self.per_class, problem.n_outputs * problem.n_classes * sizeof(double))
+        self.reserve(&self.parts, problem.n_outputs * sizeof(Summary))
         self.reserve_zeroed(&self.class_sums, problem.n_classes * sizeof(Sum))
         self.reserve(&self.labels, (problem.n_classes + 1) * sizeof(uint32_t))
-        return self.reserve(&self.record, problem.record_width * sizeof(double))
+        return self.reserve(&self.record, problem.part_width * sizeof(double))
 
-    cdef void summarise(self, Rows rows, Frame parent, Summary* node) noexcept nogil:
+    cdef int summarise(self, Rows rows, Frame parent, Summary* node) except -1 nogil:
         # Keeps the parent's frame while it is precise enough: histograms are tied to it.
-        node.count = rows.count
-        node.frame = parent
-        if self.problem.n_classes:
-            summarise_classes(self, rows, node)
-        else:
-            summarise_numbers(rows, node)
+        if self.problem.outputs != NULL:
+            return summarise_outputs(self, self.problem.criterion, rows, node)
+        return summarise_part(self, self.problem.criterion, rows, parent, node)
+
+    cdef int focus(
+        self, Criterion criterion, Rows rows, const Place* place, Summary* node
+    ) except -1 nogil:
+        # Readies a summary for a search by `criterion`, until the summariser's next use.
+        if self.problem.outputs != NULL:
+            summarise_outputs(self, criterion, rows, node)
+        elif criterion == CHI_SQUARE:
+            if node.n_classes_present > 2:
+                self.count_classes(rows)
+                weigh_for_chi_square(self, node, self.per_class)
+        elif criterion != node.criterion:
+            summarise_part(self, criterion, rows, node.frame, node)
+        node.place, node.min_error_gain, node.error_score, node.row_weight = place, 0, 0, 1
+        if rows.weights != NULL and self.problem.max_levels > 2:
+            node.row_weight = typical_weight(rows, node.weight)
+        return 0
+
+    cdef int select_output(self, Rows* rows, intp output) except -1 nogil:
+        # Makes that output the rows' targets.
+        cdef intp i
+        if self.problem.outputs != NULL:
+            self.reserve(&self.one_output, rows.count * sizeof(double))
+            for i in range(rows.count):
+                self.one_output[i] = output_of(self.problem, rows.targets[i], output)
+            rows.targets = self.one_output
+        return 0
 
     cdef intp count_classes(self, Rows rows) noexcept nogil:
         # In time that follows the rows, however many classes the whole fit has.

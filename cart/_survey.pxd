@@ -1,9 +1,12 @@
 from cart._binning cimport ColumnBins
 from cart._common cimport intp
 from cart._problem cimport Problem, Summary
+from cart._scan cimport Run
+from cart._terms cimport Terms
 
 cdef enum:
     INSIDE = 2
+    LEVELS = 3
     MAX_SLICES = 32
 
 # A cut between bins, or a bin, that could win when it was surveyed.
@@ -12,7 +15,7 @@ cdef struct Lead:
     const double* records  # The column's part of the histogram.
     int column
     int code
-    int kind  # The cut's variant, or INSIDE.
+    int kind  # The cut's variant, INSIDE, or LEVELS for the best split of a column of those.
     intp place  # Where the bin's rows or slices are, once they are at hand.
 
 cdef struct Survey:
@@ -27,14 +30,15 @@ cdef struct Survey:
     int column
     const ColumnBins* bins
     const double* records
+    Terms terms
     int n_variants
 
 
 cdef intp sums_size(intp width) noexcept nogil
+cdef void note_lead(Survey* survey, double gain, int code, int kind) noexcept nogil
 cdef void survey_column(Survey* survey) noexcept nogil
 cdef double survey_slices(
-    Survey* survey, const double* slices, intp n_slices, bint saw_missing,
-    const double** before, const double** after,
+    Survey* survey, const double* slices, intp n_slices, const Run* run
 ) noexcept nogil
 cdef void accumulate(
     const double* cells, intp n_cells, intp width, const double* before, const double* after,

@@ -8,8 +8,11 @@ variant  0: the rows that lack the column go right. 1: they go left.
 from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
+from cart._ceiling cimport Bracket, ceiling, may_be_allowed
 from cart._common cimport larger, parts_of
-from cart._impurity cimport COUNT, WEIGHT, add_records, ceiling, score_record
+from cart._impurity cimport COUNT, add_records, score_record
+from cart._problem cimport LEARN
+from cart._terms cimport are_leaves, is_allowed, leave_out_records, terms_for
 
 cdef enum:
     BLOCK_BINS = 8
@@ -33,16 +36,7 @@ cdef void accumulate(
         add_records(above + k * width, above + (k + 1) * width, cells + k * width, width)
 
 
-cdef inline bint are_leaves(
-    const Problem* problem, const double* left, const double* right
-) noexcept nogil:
-    return (
-        min(left[COUNT], right[COUNT]) >= problem.min_leaf_rows
-        and min(left[WEIGHT], right[WEIGHT]) >= problem.min_leaf_weight
-    )
-
-
-cdef inline void note_lead(Survey* survey, double gain, int code, int kind) noexcept nogil:
+cdef void note_lead(Survey* survey, double gain, int code, int kind) noexcept nogil:
     if gain >= survey.best - survey.tolerance and gain > -INFINITY:
         survey.leads[survey.n_leads] = Lead(gain, survey.records, survey.column, code, kind, 0)
         survey.n_leads += 1
@@ -64,7 +58,9 @@ cdef double survey_cells(
     cdef const double* cell_before[2]
     cdef const double* cell_after[2]
     cdef const double* cell
-    cdef double highest, overall = -INFINITY
+    cdef const Terms* terms = &survey.terms
+    cdef Bracket bracket
+    cdef double own, bar, highest, overall = -INFINITY
     cdef int v
 
     for v in range(survey.n_variants):
@@ -72,10 +68,11 @@ cdef double survey_cells(
         accumulate(cells, n_cells, width, before[v], after[v], sums, sums + (n_cells + 1) * width)
         sums += 2 * (n_cells + 1) * width
         for k in range(n_cells + 1):
-            left[v][k] = score_record(problem, node, below[v] + k * width)
-            right[v][k] = score_record(problem, node, above[v] + k * width) - node.score
+            left[v][k] = score_record(node.criterion, problem, node, below[v] + k * width)
+            right[v][k] = score_record(node.criterion, problem, node, above[v] + k * width)
+            right[v][k] -= terms.base
             valid_gains[v][k] = -INFINITY
-            if are_leaves(problem, below[v] + k * width, above[v] + k * width):
+            if is_allowed(terms, problem, node, below[v] + k * width, above[v] + k * width):
                 valid_gains[v][k] = left[v][k] + right[v][k]
                 overall = larger(valid_gains[v][k], overall)
     # A slice's cuts are summed again from their rows if they are offered, and may round lower.
@@ -90,13 +87,16 @@ cdef double survey_cells(
         if level != BINS or (cell[COUNT] > 1 and not survey.bins.is_single[code]):
             for v in range(survey.n_variants):
                 cell_before[v], cell_after[v] = below[v] + k * width, above[v] + (k + 1) * width
-                if are_leaves(problem, cell_before[v] + width, cell_after[v] - width):
-                    highest = larger(highest, ceiling(
-                        problem, node, cell_before[v], cell, cell_after[v],
-                        left[v][k] + right[v][k + 1],
-                        larger(left[v][k] + right[v][k], left[v][k + 1] + right[v][k + 1]),
-                        survey.best - survey.tolerance,
-                    ))
+                if not are_leaves(problem, cell_before[v] + width, cell_after[v] - width):
+                    continue
+                bracket = Bracket(
+                    cell_before[v], cell, cell_after[v], terms.base, left[v][k] + right[v][k + 1],
+                    larger(left[v][k] + right[v][k], left[v][k + 1] + right[v][k + 1]),
+                )
+                bar = survey.best - survey.tolerance
+                own = ceiling(node.criterion, problem, node, bracket, bar, sums)
+                if own < bar or may_be_allowed(terms, problem, node, bracket, sums):
+                    highest = larger(highest, own)
         if level == SLICES:
             overall = larger(highest, overall)
         elif level == BINS:
@@ -113,8 +113,8 @@ cdef double survey_cells(
 
 
 cdef intp sums_size(intp width) noexcept nogil:
-    # An empty record, the blocks, and both sides in both variants at two levels.
-    return (1 + MAX_CELLS + 4 * (MAX_CELLS + 1) + 4 * (BLOCK_BINS + 1)) * width
+    # An empty record and a spare, the blocks, and both sides in both variants at two levels.
+    return (2 + MAX_CELLS + 4 * (MAX_CELLS + 1) + 4 * (BLOCK_BINS + 1)) * width
 
 
 cdef void survey_column(Survey* survey) noexcept nogil:
@@ -128,7 +128,16 @@ cdef void survey_column(Survey* survey) noexcept nogil:
     cdef const double* before[2]
     cdef const double* after[2]
     before[0], before[1], after[0], after[1] = empty, missing, missing, empty
+    survey.terms = terms_for(survey.problem, survey.node, survey.column)
     survey.n_variants = 2 if missing[COUNT] else 1
+    if missing[COUNT] and survey.problem.gaps != LEARN:
+        memset(blocks, 0, width * sizeof(double))
+        for code in range(n_bins):
+            add_records(blocks, blocks, survey.records + code * width, width)
+        leave_out_records(&survey.terms, survey.problem, survey.node, blocks, missing)
+        after[0], survey.n_variants = empty, 1
+        if survey.terms.base == -INFINITY:
+            return
     memset(empty, 0, (1 + n_blocks) * width * sizeof(double))
     if n_bins <= 2 * BLOCK_BINS:
         survey_cells(survey, survey.records, n_bins, 0, BINS, before, after, blocks)
@@ -140,9 +149,12 @@ cdef void survey_column(Survey* survey) noexcept nogil:
 
 
 cdef double survey_slices(
-    Survey* survey, const double* slices, intp n_slices, bint saw_missing,
-    const double** before, const double** after,
+    Survey* survey, const double* slices, intp n_slices, const Run* run
 ) noexcept nogil:
     # Returns a ceiling on the cuts inside the bin that the slices make up.
-    survey.n_variants = 1 + saw_missing
-    return survey_cells(survey, slices, n_slices, 0, SLICES, before, after, survey.sums)
+    cdef const double* after[2]
+    survey.terms, survey.n_variants = run.terms, 1 + run.tries_missing
+    after[0], after[1] = run.after[run.tries_missing], run.after[0]
+    return survey_cells(
+        survey, slices, n_slices, 0, SLICES, <const double**> run.before, after, survey.sums
+    )

@@ -1,10 +1,11 @@
 from libc.stdint cimport int16_t, int32_t, uint8_t
 
 from cart._columns cimport Exact
-from cart._common cimport intp
+from cart._common cimport intp, larger, smaller
 from cart._contest cimport Split
 from cart._impurity cimport impurity_unit
-from cart._problem cimport Place, Problem, Rows, Summary, tie_width
+from cart._levels cimport LevelSearch
+from cart._problem cimport LEARN, Place, Problem, Rows, Summary, tie_width
 from cart._summary cimport Summariser
 from cart._team cimport Team
 from cart._workspace cimport Workspace
@@ -16,29 +17,56 @@ cdef struct Node:
     int32_t n_rows
     uint8_t missing_left
     uint8_t saw_missing
-    int16_t exponent  # The true impurity is impurity * 4 ** exponent.
-    double threshold
+    int16_t exponent  # The true impurity is impurity * 2 ** exponent.
+    double threshold  # NaN at a split on levels.
     double residual  # The exact cut is threshold + residual.
     double impurity
     double weight
     double value  # The mean, or the index of the heaviest class.
 
-# The weight of one class in a leaf that holds several. CLASS_WEIGHT mirrors this.
-cdef struct ClassWeight:
+# What only some nodes have stands in annexes, in order of node. Each has a dtype in ANNEXES.
+cdef enum:
+    CLASS_WEIGHTS  # Of each class in a leaf that holds several. The key counts on through outputs.
+    VALUES  # Each of several outputs' prediction; or class 1's share, if a constraint moved it.
+    GAINS  # Of each split on the rows that have its column, when surrogates place the rest.
+    LEVEL_SIDES
+    SURROGATES
+    N_ANNEXES
+
+cdef struct Figure:
     int32_t node
-    int32_t label
-    double weight
+    int32_t key
+    double value
+
+cdef struct LevelSide:
+    int32_t node
+    int32_t level
+    int16_t rule  # 0 for the node's split, then each of its surrogates.
+    int16_t goes_right
+
+cdef struct Surrogate:
+    int32_t node
+    int32_t feature
+    double threshold
+    double residual
+    double agreement
+    double adjusted
+    long long below_goes_right
+
+cdef struct Annex:
+    char* items
+    intp count
+    intp capacity
 
 # One node, or a whole subtree, that one worker made.
 cdef struct Fragment:
-    intp start
-    intp depth
+    int32_t start
+    int32_t depth
+    int32_t n_nodes
+    int32_t node_offset  # In the finished tree.
     Node* nodes
-    intp n_nodes
-    const ClassWeight* class_weights
-    intp first_weight
-    intp n_weights
-    intp node_offset  # In the finished tree.
+    const Annex* annexes
+    intp first_items[N_ANNEXES]  # They end where the store's next fragment's start.
 
 cdef struct Block:
     Node* nodes
@@ -50,11 +78,18 @@ cdef class NodeStore(Workspace):
     cdef Block* node_blocks
     cdef intp n_fragments, fragment_capacity
     cdef Fragment* fragments
-    cdef intp n_weights, weight_capacity
-    cdef ClassWeight* class_weights
+    cdef Annex annexes[N_ANNEXES]
 
     cdef Node* open_fragment(self, Place place, intp max_nodes) except NULL nogil
+    # `node` counts from the start of the open fragment.
+    cdef void* note(self, int annex, intp node) except NULL nogil
     cdef int note_classes(self, intp node, Summariser summariser, Rows rows) except -1 nogil
+    cdef int note_values(
+        self, intp node, Summariser summariser, Rows rows, const Summary* summary, Place place
+    ) except -1 nogil
+    cdef int note_levels(
+        self, intp node, int rule, LevelSearch levels, const Split* split
+    ) except -1 nogil
     cdef void close_fragment(self, intp n_nodes) noexcept nogil
 
 
@@ -62,23 +97,34 @@ cdef tuple assemble(list stores, Team team)
 
 
 cdef inline void write_leaf(
-    Node* node, const Problem* problem, const Summary* summary
+    Node* node, const Problem* problem, const Summary* summary, Place place
 ) noexcept nogil:
     node.to_right, node.feature, node.n_rows = 0, -2, summary.count
     node.missing_left = node.saw_missing = False
     node.threshold, node.residual = -2, 0
     node.impurity = max(summary.loss, 0.0) / (summary.weight * impurity_unit(problem.criterion))
-    node.exponent, node.weight, node.value = summary.frame.exponent, summary.weight, summary.value
+    node.exponent, node.weight, node.value = summary.exponent, summary.weight, summary.value
+    if problem.directions != NULL and not problem.n_classes:
+        node.value = smaller(larger(summary.value, place.lowest), place.highest)
 
 
 cdef inline void write_split(
-    Node* node, const Split* split, Exact cut, const Summary* left, const Summary* right
+    Node* node, const Problem* problem, const Split* split, Exact cut, const Summary* left,
+    const Summary* right,
 ) noexcept nogil:
     node.feature, node.threshold, node.residual = split.column, cut.nearest, cut.residual
     node.saw_missing, node.missing_left = split.saw_missing, split.missing_left
-    if not split.saw_missing:
-        node.missing_left = left.weight > right.weight * (1 + tie_width())
+    if not split.saw_missing and problem.gaps == LEARN:
+        node.missing_left = is_heavier(left.weight, right.weight)
 
 
-cdef inline bint has_mixed_classes(const Problem* problem, const Summary* summary) noexcept nogil:
-    return problem.n_classes and not summary.is_pure
+cdef inline bint is_heavier(double left, double right) noexcept nogil:
+    return left > right * (1 + tie_width())
+
+
+cdef inline bint has_values(const Problem* problem) noexcept nogil:
+    return (problem.directions != NULL) if problem.n_classes else (problem.outputs != NULL)
+
+
+cdef inline bint lists_classes(const Problem* problem, const Summary* summary) noexcept nogil:
+    return problem.n_classes and (problem.outputs != NULL or not summary.is_pure)

@@ -21,7 +21,18 @@ NODE = np.dtype([
     ("missing_left", "u1"), ("saw_missing", "u1"), ("exponent", "i2"),
     ("threshold", "f8"), ("residual", "f8"), ("impurity", "f8"), ("weight", "f8"), ("value", "f8"),
 ])
-CLASS_WEIGHT = np.dtype([("node", "i4"), ("label", "i4"), ("weight", "f8")])
+FIGURE = np.dtype([("node", "i4"), ("key", "i4"), ("value", "f8")])
+ANNEXES = {
+    "class_weights": FIGURE,
+    "values": FIGURE,
+    "gains": FIGURE,
+    "level_sides": np.dtype([("node", "i4"), ("level", "i4"), ("rule", "i2"), ("goes_right", "i2")]),
+    "surrogates": np.dtype([
+        ("node", "i4"), ("feature", "i4"), ("threshold", "f8"), ("residual", "f8"),
+        ("agreement", "f8"), ("adjusted", "f8"), ("below_goes_right", "i8"),
+    ]),
+}
+cdef intp[N_ANNEXES] ITEM_SIZES = [dtype.itemsize for dtype in ANNEXES.values()]
 
 cdef enum:
     # Over 32 MB, so that malloc hands each block back to the system once it is copied.
@@ -46,33 +57,79 @@ cdef class NodeStore(Workspace):
             )
             self.n_node_blocks += 1
             self.block_used = 0
-        if self.n_fragments == self.fragment_capacity:
+        if self.n_fragments + 1 >= self.fragment_capacity:
             self.fragment_capacity = 2 * self.n_fragments + 16
             self.reserve(&self.fragments, self.fragment_capacity * sizeof(Fragment))
-        cdef Node* nodes = self.node_blocks[self.n_node_blocks - 1].nodes + self.block_used
-        self.fragments[self.n_fragments] = Fragment(
-            place.start, place.depth, nodes, 0, NULL, self.n_weights, 0, 0
-        )
-        return nodes
+        cdef Fragment* fragment = &self.fragments[self.n_fragments]
+        fragment.start, fragment.depth, fragment.annexes = place.start, place.depth, self.annexes
+        fragment.nodes = self.node_blocks[self.n_node_blocks - 1].nodes + self.block_used
+        mark_annexes(self)
+        return fragment.nodes
+
+    cdef void* note(self, int index, intp node) except NULL nogil:
+        cdef Annex* annex = &self.annexes[index]
+        if annex.count == annex.capacity:
+            self.reserve(&annex.items, (2 * annex.count + 64) * ITEM_SIZES[index])
+            annex.capacity = 2 * annex.count + 64
+        cdef int32_t* item = <int32_t*> (annex.items + annex.count * ITEM_SIZES[index])
+        annex.count += 1
+        item[0] = node
+        return item
 
     cdef int note_classes(self, intp node, Summariser summariser, Rows rows) except -1 nogil:
-        # `node` counts from the start of the open fragment.
-        cdef intp present = summariser.count_classes(rows), i
-        if self.n_weights + present > self.weight_capacity:
-            self.weight_capacity = 2 * (self.n_weights + present)
-            self.reserve(&self.class_weights, self.weight_capacity * sizeof(ClassWeight))
-        for i in range(present):
-            self.class_weights[self.n_weights + i] = ClassWeight(
-                node, summariser.labels[i], summariser.record[CLASSES + i]
-            )
-        self.n_weights += present
+        cdef const Problem* problem = summariser.problem
+        cdef Figure* figure
+        cdef Rows own
+        cdef intp output, i
+        for output in range(problem.n_outputs):
+            own = rows
+            summariser.select_output(&own, output)
+            for i in range(summariser.count_classes(own)):
+                figure = <Figure*> self.note(CLASS_WEIGHTS, node)
+                figure.key = output * problem.n_classes + summariser.labels[i]
+                figure.value = summariser.record[CLASSES + i]
+        return 0
+
+    cdef int note_values(
+        self, intp node, Summariser summariser, Rows rows, const Summary* summary, Place place
+    ) except -1 nogil:
+        cdef double share = smaller(larger(summary.mean, place.lowest), place.highest)
+        cdef Summary again
+        cdef Figure* figure
+        cdef intp output
+        if summariser.problem.n_classes:
+            if share != summary.mean:
+                figure = <Figure*> self.note(VALUES, node)
+                figure.key, figure.value = 1, share
+            return 0
+        summariser.summarise(rows, summary.frame, &again)
+        for output in range(summariser.problem.n_outputs):
+            figure = <Figure*> self.note(VALUES, node)
+            figure.key, figure.value = output, again.parts[output].value
+        return 0
+
+    cdef int note_levels(
+        self, intp node, int rule, LevelSearch levels, const Split* split
+    ) except -1 nogil:
+        cdef LevelSide* side
+        cdef intp i
+        for i in range(split.first_level, split.first_level + split.n_levels):
+            side = <LevelSide*> self.note(LEVEL_SIDES, node)
+            side.level, side.rule = levels.placements[i].level, rule
+            side.goes_right = levels.placements[i].side
         return 0
 
     cdef void close_fragment(self, intp n_nodes) noexcept nogil:
-        cdef Fragment* fragment = &self.fragments[self.n_fragments]
-        fragment.n_nodes, fragment.n_weights = n_nodes, self.n_weights - fragment.first_weight
+        self.fragments[self.n_fragments].n_nodes = n_nodes
         self.n_fragments += 1
         self.block_used += n_nodes
+        mark_annexes(self)
+
+
+cdef inline void mark_annexes(NodeStore store) noexcept nogil:
+    cdef int index
+    for index in range(N_ANNEXES):
+        store.fragments[store.n_fragments].first_items[index] = store.annexes[index].count
 
 
 cdef int compare_places(const void* first, const void* second) noexcept nogil:
@@ -83,11 +140,10 @@ cdef int compare_places(const void* first, const void* second) noexcept nogil:
     return (a.depth > b.depth) - (a.depth < b.depth)
 
 
-cdef void link(
-    Fragment** fragments, intp n_fragments, Fragment** path, ClassWeight* class_weights
-) noexcept nogil:
-    # Numbers the nodes, and points each split that is a fragment at its right child.
-    cdef intp offset = 0, index, i
+cdef void link(Fragment** fragments, intp n_fragments, Fragment** path, char** annexes) noexcept nogil:
+    # Numbers the nodes, points each split that is a fragment at its right child, and fills
+    # the annexes.
+    cdef intp offset = 0, index, annex, size, item
     cdef Fragment* fragment
     cdef Fragment* parent
     qsort(fragments, n_fragments, sizeof(Fragment*), compare_places)
@@ -97,10 +153,12 @@ cdef void link(
         if fragment.depth:
             parent = path[fragment.depth - 1]
             parent.nodes.to_right = offset - parent.node_offset  # The right child writes last.
-        for i in range(fragment.n_weights):
-            class_weights[i] = fragment.class_weights[fragment.first_weight + i]
-            class_weights[i].node += offset
-        class_weights += fragment.n_weights
+        for annex in range(N_ANNEXES):
+            size = ITEM_SIZES[annex]
+            for item in range(fragment.first_items[annex], fragment[1].first_items[annex]):
+                memcpy(annexes[annex], fragment.annexes[annex].items + item * size, size)
+                (<int32_t*> annexes[annex])[0] += offset
+                annexes[annex] += size
         offset += fragment.n_nodes
 
 
@@ -132,25 +190,29 @@ cdef int copy_nodes(void* context, intp index, int worker) except -1 nogil:
 
 
 cdef tuple assemble(list stores, Team team):
-    # Returns the nodes, and the class weights in order of node and label. Empties the stores.
+    # Returns the nodes, and the annexes by name. Empties the stores.
     cdef NodeStore store
-    cdef intp n_stores = len(stores), n_fragments = 0, n_nodes = 0, n_weights = 0, count = 0, i
+    cdef intp n_stores = len(stores), n_fragments = 0, n_nodes = 0, count = 0, i
+    cdef char* destinations[N_ANNEXES]
     for store in stores:
         n_fragments += store.n_fragments
-        n_weights += store.n_weights
     pointers = np.empty(2 * n_fragments, np.intp)
     cdef Fragment** fragments = <Fragment**> cnp.PyArray_DATA(pointers)
     for store in stores:
         for i in range(store.n_fragments):
-            store.fragments[i].class_weights = store.class_weights
             n_nodes += store.fragments[i].n_nodes
             fragments[count] = &store.fragments[i]
             count += 1
 
-    nodes, class_weights = np.empty(n_nodes, NODE), np.empty(n_weights, CLASS_WEIGHT)
-    cdef ClassWeight* weights = <ClassWeight*> cnp.PyArray_DATA(class_weights)
+    nodes, annexes = np.empty(n_nodes, NODE), {}
+    for i, (name, dtype) in enumerate(ANNEXES.items()):
+        count = 0
+        for store in stores:
+            count += store.annexes[i].count
+        annexes[name] = np.empty(count, dtype)
+        destinations[i] = cnp.PyArray_BYTES(annexes[name])
     cdef Copying job = Copying(<void*> stores, <void*> team, <Node*> cnp.PyArray_DATA(nodes))
     with nogil:
-        link(fragments, n_fragments, fragments + n_fragments, weights)
+        link(fragments, n_fragments, fragments + n_fragments, destinations)
         team.run(copy_nodes, &job, n_stores, 0, 8.0 * n_nodes)
-    return nodes, class_weights
+    return nodes, annexes

@@ -1,5 +1,5 @@
 cdef enum:
-    MAX_BLOCKS = 24
+    MAX_BLOCKS = 20
 
 
 cdef class Workspace:

@@ -1,26 +1,80 @@
-"""The oracle: tries every cut of every column at every node, straight from the definitions."""
+"""The oracle: tries every split of every column at every node, straight from the definitions."""
 
+import itertools
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
 TIE = 2.0**-40
+NUMERIC = ("squared_error", "absolute_error", "poisson")
+
+
+def medians(y, weights):
+    """Midway between two targets where exactly half the weight lies below them."""
+    order = y.argsort()
+    below = weights[:, order].cumsum(axis=1)
+    half = below[:, -1:] / 2
+    low, high = (y[order][(below > half * (1 + s * TIE / 64)).argmax(axis=1)] for s in (-1, 1))
+    return low / 2 + high / 2
 
 
 def loss(criterion, y, weights):
-    """Weight times impurity, for each row of `weights`."""
+    """Weight times impurity, for each row of `weights`. Chi-square reports Gini's."""
     weights = np.atleast_2d(weights).astype(np.longdouble)
+    if y.ndim == 2:
+        return np.mean([loss(criterion, output, weights) for output in y.T], axis=0)
     total = weights.sum(axis=1, keepdims=True)
-    if criterion == "squared_error":
-        offsets = y.astype(np.longdouble) - y[weights.argmax(axis=1), None]
-        mean = (weights * offsets).sum(axis=1, keepdims=True) / total
-        return (weights * (offsets - mean) ** 2).sum(axis=1)
+    if criterion == "absolute_error":
+        return (weights * abs(y - medians(y.astype(np.longdouble), weights)[:, None])).sum(axis=1)
+    if criterion in NUMERIC:
+        origin = y[weights.argmax(axis=1), None].astype(np.longdouble)
+        shift = (weights * (y - origin)).sum(axis=1, keepdims=True) / total
+        offsets = y - origin - shift
+        if criterion == "squared_error":
+            return (weights * offsets**2).sum(axis=1)
+        mean = (weights * y).sum(axis=1, keepdims=True) / total
+        r = offsets / np.where(mean > 0, mean, 1)
+        near = r.clip(-1e-3, 1e-3)
+        series = sum((-near) ** k / (k * (k - 1)) for k in range(2, 9))
+        far = (1 + r) * np.log1p(np.where(r > -1, r, 0)) - r
+        return (weights * mean * np.where(r == near, series, far)).sum(axis=1)
     members = y[:, None] == np.unique(y)
     own, others = weights @ members, weights @ ~members
-    if criterion == "gini":
+    if criterion == "error_rate":
+        return others.min(axis=1)
+    if criterion in ("gini", "chi_square"):
         return (own * others / total).sum(axis=1)
     return (own * np.log1p(others / np.where(own > 0, own, 1))).sum(axis=1) / math.log(2)
+
+
+def gains(criterion, y, weights, left, right):
+    """`left` and `right` have a row for each split. Rows in neither are left out."""
+    if y.ndim == 2:
+        return np.mean([gains(criterion, output, weights, left, right) for output in y.T], axis=0)
+    sides = [weights.astype(np.longdouble) * side for side in (left, right)]
+    members = y[:, None] == np.unique(y)
+    if criterion == "chi_square" and members.shape[1] > 2:
+        # Pearson's statistic, as a share of its most, times the Gini loss.
+        shares = weights @ members / weights.sum()
+        both = sides[0] + sides[1]
+        pooled = both @ members / both.sum(axis=1, keepdims=True)
+        statistic = 0
+        for side in sides:
+            total = side.sum(axis=1, keepdims=True)
+            statistic += (total * (side @ members / total - pooled) ** 2 / shares).sum(axis=1)
+        return statistic / weights.sum() / (len(shares) - 1) * loss("gini", y, weights)
+    result = loss(criterion, y, sides[0] + sides[1]) - sum(loss(criterion, y, s) for s in sides)
+    if criterion == "poisson" and y.min() < y.max():
+        result[(sides[0] @ y == 0) | (sides[1] @ y == 0)] = -np.inf
+    return result
+
+
+def prediction(criterion, y, weights):
+    """For classes, the share of class 1."""
+    if criterion == "absolute_error":
+        return medians(y.astype(float), weights[None])[0]
+    return y[0] + weights.astype(np.longdouble) @ (y - y[0]) / weights.sum()
 
 
 @dataclass
@@ -29,7 +83,10 @@ class Cut:
     threshold: float
     missing_left: bool
     goes_left: np.ndarray
+    goes_right: np.ndarray
+    n_levels: int = 0
     gain: float = 0.0
+    rank: float = 0.0  # The gain less any penalty.
 
 
 def midpoint(low, high):
@@ -37,111 +94,181 @@ def midpoint(low, high):
     return middle if math.isfinite(middle) and middle < high else low
 
 
-def all_cuts(X, columns):
-    """In the order in which they win ties."""
-    for column in columns:
-        x = X[:, column].astype(float)
-        missing = np.isnan(x)
-        values = np.unique(x[~missing]).tolist()
-        for low, high in zip(values, values[1:], strict=False):  # noqa: RUF007
-            yield Cut(column, midpoint(low, high), False, x <= low)
-            if missing.any():
-                yield Cut(column, midpoint(low, high), True, (x <= low) | missing)
-        if values and missing.any():
-            yield Cut(column, math.inf, False, ~missing)
+def all_cuts(x, column, model):
+    """Cuts on numbers are in the order in which they win ties."""
+    missing = np.isnan(x)
+    values = np.unique(x[~missing]).tolist()
+    learns = missing.any() and model.missing == "learn"
+    n_levels = 0
+    if isinstance(model.categorical_features, list) and column in model.categorical_features:
+        n_levels = len(values)
+        sizes = range(1, n_levels) if model.categorical_split == "subset" else [1] * (n_levels > 1)
+        subsets = [subset for size in sizes for subset in itertools.combinations(values, size)]
+        parts = [(math.nan, np.isin(x, subset)) for subset in subsets]
+    else:
+        parts = [(midpoint(low, high), x <= low) for low, high in itertools.pairwise(values)]
+    for threshold, left in parts:
+        yield Cut(column, threshold, False, left, ~left & (learns | ~missing), n_levels)
+        if learns:
+            yield Cut(column, threshold, True, left | missing, ~left & ~missing, n_levels)
+    if values and learns:
+        yield Cut(column, math.nan if n_levels else math.inf, False, ~missing, missing, n_levels)
 
 
 class Oracle:
     def __init__(self, model, X, y, weights=None):
-        self.model, self.X, self.y = model, X, np.asarray(y)
+        self.model, self.X, self.y = model, np.asarray(X, float), np.asarray(y)
         self.weights = np.ones(len(X)) if weights is None else np.asarray(weights, float)
         self.root = np.flatnonzero(self.weights)
         self.total = self.weights.sum()
+        self.directions = model.monotonic_cst or [0] * self.X.shape[1]
 
     def row_limit(self, limit):
         return limit if isinstance(limit, int) else math.ceil(limit * len(self.root))
 
-    def loss(self, rows):
-        return loss(self.model.criterion, self.y[rows], self.weights[rows])[0]
+    def loss(self, rows, criterion=None):
+        return loss(criterion or self.model.criterion, self.y[rows], self.weights[rows])[0]
 
-    def best_cuts(self, rows, depth, columns=None):
+    def mean(self, rows):
+        return prediction(self.model.criterion, self.y[rows], self.weights[rows])
+
+    def is_allowed(self, cut, rows, limits):
+        sides = rows[cut.goes_left], rows[cut.goes_right]
+        least_weight = self.model.min_weight_fraction_leaf * self.total * (1 - 1e-14)
+        if min(map(len, sides)) < self.row_limit(self.model.min_samples_leaf):
+            return False
+        if min(self.weights[side].sum() for side in sides) < least_weight:
+            return False
+        if not self.directions[cut.column]:
+            return True
+        left, right = map(self.mean, sides)
+        slack = 1e-15 * abs(self.y[rows]).max() + 1e-13 * np.ptp(self.y[rows])
+        is_within = limits[0] - slack <= min(left, right) and max(left, right) <= limits[1] + slack
+        return is_within and self.directions[cut.column] * (left - right) <= slack
+
+    def penalties(self, criterion, rows, cuts):
+        """As docs/data.md gives them."""
+        weights = self.weights[rows]
+        total = weights.sum()
+        free = np.array([max(cut.n_levels - 2, 0) for cut in cuts]) * (weights @ (weights / total))
+        factor = self.model.categorical_penalty * (self.model.categorical_split == "subset")
+        if criterion == "error_rate":
+            errors = self.loss(rows, criterion)
+            return factor * np.sqrt(free * errors * (1 - errors / total))
+        spreads = []
+        for y in self.y[rows].reshape(len(rows), -1).T:
+            least = 0
+            if criterion == "entropy" and y.min() < y.max():
+                least = 0.5 / math.log(2)
+            elif criterion == "poisson" and y.min() < y.max():
+                least = loss("squared_error", y, weights)[0] / (2 * weights @ y)
+            spreads.append(max(loss(criterion, y, weights)[0] / total, least))
+        return factor * free * np.mean(spreads)
+
+    def leaders(self, criterion, rows, cuts):
+        sides = [np.array([getattr(c, name) for c in cuts]) for name in ("goes_left", "goes_right")]
+        own_gains = gains(criterion, self.y[rows], self.weights[rows], *sides)
+        ranks = own_gains - self.penalties(criterion, rows, cuts)
+        bar = ranks.max() - TIE * self.loss(rows, criterion)
+        return own_gains, ranks, (ranks >= bar) & (ranks > -np.inf)
+
+    def best_cuts(self, rows, depth, columns=None, limits=(-np.inf, np.inf)):
         """The allowed cuts that tie for the best gain. The first is the winner."""
-        model, y, weights = self.model, self.y[rows], self.weights[rows]
+        model, y = self.model, self.y[rows]
         if (
             depth == model.max_depth
             or len(rows) < self.row_limit(model.min_samples_split)
             or (y == y[0]).all()
         ):
             return []
-        least_weight = model.min_weight_fraction_leaf * self.total * (1 - 1e-14)
-        least_rows = self.row_limit(model.min_samples_leaf)
         cuts = [
             cut
-            for cut in all_cuts(self.X[rows], columns or range(self.X.shape[1]))
-            if least_rows <= np.count_nonzero(cut.goes_left) <= len(rows) - least_rows
-            and min(weights @ cut.goes_left, weights @ ~cut.goes_left) >= least_weight
+            for column in columns or range(self.X.shape[1])
+            for cut in all_cuts(self.X[rows, column], column, model)
+            if self.is_allowed(cut, rows, limits)
         ]
         if not cuts:
             return []
-        left = np.array([cut.goes_left for cut in cuts])
-        whole = self.loss(rows)
-        gains = whole - sum(loss(model.criterion, y, weights * side) for side in (left, ~left))
-        if gains.max() + TIE * whole < model.min_impurity_decrease * self.total:
-            return []
-        for cut, gain in zip(cuts, gains, strict=True):
-            cut.gain = gain
-        bar = gains.max() - TIE * whole
-        return [cut for cut in cuts if cut.gain >= bar]
-
-    def grow(self):
-        """Return {path: cut}, where a path is a string of L and R."""
-        leaves, splits = {"": (self.root, self.best_cuts(self.root, 0))}, {}
-        while len(leaves) < (self.model.max_leaf_nodes or math.inf):
-            ready = [path for path, (_, cuts) in leaves.items() if cuts]
-            if not ready:
-                break
-            path = ready[0]
-            if self.model.max_leaf_nodes:
-                gains = np.array([leaves[path][1][0].gain for path in ready])
-                losses = np.array([self.loss(leaves[path][0]) for path in ready])
-                tie = TIE * np.maximum(losses, losses[gains.argmax()])
-                path = ready[np.argmax(gains >= gains.max() - tie)]
-            rows, (cut, *_) = leaves.pop(path)
-            splits[path] = cut
-            for step, side in (("L", cut.goes_left), ("R", ~cut.goes_left)):
-                leaves[path + step] = rows[side], self.best_cuts(rows[side], len(path) + 1)
-        return splits
+        own_gains, ranks, leads = self.leaders(model.criterion, rows, cuts)
+        if model.criterion == "error_rate" and ranks.max() <= 2 * TIE * self.loss(rows):
+            own_gains, ranks, leads = 0 * ranks, 0 * ranks, np.ones(len(cuts), bool)
+        for cut, gain, rank in zip(cuts, own_gains, ranks, strict=True):
+            cut.gain, cut.rank = gain, rank
+        cuts = list(itertools.compress(cuts, leads))
+        if model.criterion == "error_rate":
+            cuts = list(itertools.compress(cuts, self.leaders("gini", rows, cuts)[2]))
+        least = model.min_impurity_decrease * self.total
+        return cuts if cuts and cuts[0].gain + TIE * self.loss(rows) >= least else []
 
     def check(self):
         """Assert that every node of the fitted tree is what brute force gives."""
-        tree, splits = self.model.tree_, self.grow()
-        assert tree.node_count == 2 * len(splits) + 1
-        reached = self.model.apply(self.X)
-        waiting = [("", 0, self.root)]
-        while waiting:
-            path, node, rows = waiting.pop()
-            self.check_statistics(node, rows)
-            if path not in splits:
-                assert tree.children_left[node] == -1, path
-                assert (reached[rows] == node).all(), path
-                continue
-            cut = splits[path]
-            assert (tree.feature[node], tree.threshold[node]) == (cut.column, cut.threshold), path
-            left, right = rows[cut.goes_left], rows[~cut.goes_left]
-            missing_left = cut.missing_left
-            if not np.isnan(self.X[rows, cut.column]).any():
-                missing_left = self.weights[left].sum() > self.weights[right].sum() * (1 + TIE)
-            assert tree.missing_go_to_left[node] == missing_left, path
-            waiting.append((path + "L", tree.children_left[node], left))
-            waiting.append((path + "R", tree.children_right[node], right))
+        tree = self.model.tree_
+        self.paths = self.model.decision_path(self.X[self.root]).toarray().T > 0
+        leaves, n_splits = {}, 0
 
-    def check_statistics(self, node, rows):
-        tree, y, weights = self.model.tree_, self.y[rows], self.weights[rows]
+        def enter(node, depth, limits):
+            rows = self.root[self.paths[node]]
+            self.check_statistics(node, rows, limits)
+            leaves[node] = rows, depth, limits, self.best_cuts(rows, depth, None, limits)
+
+        enter(0, 0, (-np.inf, np.inf))
+        while len(leaves) < (self.model.max_leaf_nodes or math.inf):
+            ready = [node for node, leaf in leaves.items() if leaf[-1]]
+            if not ready:
+                break
+            node = ready[0]
+            if self.model.max_leaf_nodes:
+                ranks = np.array([leaves[node][-1][0].rank for node in ready])
+                losses = np.array([self.loss(leaves[node][0]) for node in ready])
+                tie = TIE * np.maximum(losses, losses[ranks.argmax()])
+                node = ready[np.argmax(ranks >= ranks.max() - tie)]
+            rows, depth, limits, cuts = leaves.pop(node)
+            children = [tree.children_left[node], tree.children_right[node]]
+            assert tree.feature[node] == cuts[0].column, node
+            self.check_split(node, rows, cuts)
+            n_splits += 1
+            bounds = [limits, limits]
+            if direction := self.directions[cuts[0].column]:
+                middle = np.mean([self.mean(self.root[self.paths[child]]) for child in children])
+                middle = np.clip(middle, *limits)
+                bounds = [(limits[0], middle), (middle, limits[1])][::direction]
+            for child, own in zip(children, bounds, strict=True):
+                enter(child, depth + 1, own)
+        assert tree.node_count == 2 * n_splits + 1
+
+    def check_split(self, node, rows, cuts):
+        tree = self.model.tree_
+        left = self.paths[node + 1][self.paths[node]]
+        is_missing = np.isnan(self.X[rows, cuts[0].column])
+        is_placed = ~is_missing | (self.model.missing == "learn")
+        if cuts[0].n_levels:
+            own = [cut for cut in cuts if cut.column == cuts[0].column]
+            assert any(len(set((cut.goes_left ^ left)[is_placed])) == 1 for cut in own), node
+            assert set(tree.left_categories(node)) == set(
+                self.X[rows[left & ~is_missing], cuts[0].column]
+            )
+            assert np.isnan(tree.threshold[node])
+        else:
+            assert tree.threshold[node] == cuts[0].threshold, node
+            assert (left == cuts[0].goes_left)[is_placed].all(), node
+        if not (is_missing & is_placed).any():
+            sides = [self.weights[rows[side & ~is_missing]].sum() for side in (left, ~left)]
+            assert tree.missing_go_to_left[node] == (sides[0] > sides[1] * (1 + TIE)), node
+
+    def check_statistics(self, node, rows, limits):
+        tree, weights = self.model.tree_, self.weights[rows]
         assert tree.n_node_samples[node] == len(rows)
         assert math.isclose(tree.weighted_n_node_samples[node], weights.sum(), rel_tol=1e-12)
         assert math.isclose(tree.impurity[node], self.loss(rows) / weights.sum(), rel_tol=1e-11)
-        if hasattr(self.model, "classes_"):
-            expected, scale = weights @ (y[:, None] == self.model.classes_) / weights.sum(), 0
-        else:
-            expected, scale = weights @ y / weights.sum(), np.abs(y).max()
-        assert (abs(tree.value[node, 0] - expected) <= 1e-12 * (scale + abs(expected))).all()
+        for output, y in enumerate(self.y[rows].reshape(len(rows), -1).T):
+            if self.model.criterion in NUMERIC:
+                expected = np.clip([prediction(self.model.criterion, y, weights)], *limits)
+                scale = abs(self.y).max() if any(self.directions) else abs(y).max()
+            else:
+                classes = np.unique(self.y.reshape(len(self.y), -1)[:, output])
+                expected, scale = weights @ (y[:, None] == classes) / weights.sum(), 0
+                if any(self.directions) and len(classes) == 2:
+                    share = np.clip(expected[1], *limits)
+                    expected, scale = np.array([1 - share, share]), 1
+            value = tree.value[node, output, : len(expected)]
+            assert (abs(value - expected) <= 1e-12 * (scale + abs(expected))).all(), node

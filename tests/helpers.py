@@ -1,15 +1,20 @@
 """Seeded tables, ways to force each path of the engine, and comparisons of trees."""
 
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import pytest
+from brute_force import NUMERIC
 
 import cart
 from cart import _engine
 from cart._engine import Tuning
 from cart._strategy import Strategy
 
-CRITERIA = ["gini", "entropy", "squared_error"]
+CRITERIA = ["gini", "entropy", "chi_square", "error_rate", *NUMERIC]
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+OPTIONS = ["plain", "levels", "outputs", "monotonic", "surrogates"]
 THREADED = {"min_threaded_cells": 0, "min_shared_cells": 0}
 TUNINGS = {
     "automatic": Tuning(),
@@ -25,13 +30,19 @@ TUNINGS = {
 }
 
 
+def shared_file(name):
+    """A file from outside the project. The test skips where there is none."""
+    if not (SHARED / name).exists():
+        pytest.skip(f"needs ../shared/{name}")
+    return SHARED / name
+
+
 def forced(name):
     return mock.patch.object(_engine, "TUNING", TUNINGS[name])
 
 
 def estimator(criterion, **parameters):
-    is_regression = criterion == "squared_error"
-    kind = cart.DecisionTreeRegressor if is_regression else cart.DecisionTreeClassifier
+    kind = cart.DecisionTreeRegressor if criterion in NUMERIC else cart.DecisionTreeClassifier
     return kind(criterion=criterion, **parameters)
 
 
@@ -55,13 +66,45 @@ def random_table(rng, criterion, n_rows, n_columns):
     X = np.column_stack([random_column(rng, n_rows) for _ in range(n_columns)])
     if rng.random() < 0.3:
         X[:, -1] = rng.choice([-1, 1]) * X[:, 0]
+    return X, random_target(rng, criterion, X)
+
+
+def random_target(rng, criterion, X):
+    n_rows, n_columns = X.shape
     ranks = X[:, rng.integers(n_columns)].argsort().argsort() / n_rows
     signal = np.sin(6 * ranks) + rng.normal(size=n_rows) * rng.choice([0.1, 1, 10])
-    if criterion != "squared_error":
+    if criterion not in NUMERIC:
         shares = rng.random(rng.choice([1, 1, 2, 5, 30]))
-        return X, np.searchsorted(np.sort(np.quantile(signal, shares)), signal)
+        return np.searchsorted(np.sort(np.quantile(signal, shares)), signal)
     kinds = [signal, signal.round(), 1e9 + signal.round(), signal**9, 1e8 * (ranks > 0.5) + signal]
-    return X, kinds[rng.integers(len(kinds))]
+    y = kinds[rng.integers(len(kinds))]
+    return np.r_[abs(y[0]) + 1, y[1:].clip(0)] if criterion == "poisson" else y
+
+
+def random_case(rng, criterion, option, n_rows):
+    """X, y, weights and parameters that use `option`, and by chance others."""
+    options = {option, *(other for other in OPTIONS if rng.random() < 0.12)}
+    X, y = random_table(rng, criterion, n_rows, rng.integers(1, 5))
+    weights = random_weights(rng, n_rows) if rng.random() < 0.4 else None
+    parameters, levelled = random_limits(rng), []
+    if "levels" in options:
+        levelled = sorted({0, int(rng.integers(X.shape[1]))})
+        for column in levelled:
+            levels = np.unique(X[:, column], return_inverse=True)[1] % rng.integers(2, 7)
+            X[:, column] = np.where(np.isnan(X[:, column]), np.nan, levels)
+        parameters["categorical_features"] = levelled
+        parameters["categorical_penalty"] = rng.choice([0, 1, 1])
+        parameters["categorical_split"] = ["subset", "subset", "one_vs_rest"][rng.integers(3)]
+    if "outputs" in options and option != "monotonic":
+        y = np.column_stack([y, random_target(rng, criterion, X)])
+    elif "monotonic" in options:
+        y = y if criterion in NUMERIC else (y > y.min()).astype(int)
+        directions = rng.integers(-1, 2, X.shape[1])
+        directions[levelled] = 0
+        parameters["monotonic_cst"] = directions.tolist()
+    if "surrogates" in options:
+        parameters["missing"] = "surrogate"
+    return X, y, weights, parameters
 
 
 def random_weights(rng, n_rows):
@@ -95,6 +138,8 @@ def random_limits(rng):
 def assert_same_splits(first, second):
     for name in ("children_right", "feature", "threshold", "missing_go_to_left"):
         np.testing.assert_array_equal(getattr(first.tree_, name), getattr(second.tree_, name), name)
+    for node in np.flatnonzero(first.tree_.split_kind == 1):
+        assert first.tree_.left_categories(node) == second.tree_.left_categories(node)
 
 
 def assert_same_tree(first, second):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from brute_force import NUMERIC
 from helpers import CRITERIA, assert_same_tree, estimator
 from sklearn import metrics
 from sklearn import tree as sklearn_tree
@@ -19,10 +20,10 @@ WEIGHTS = RNG.random(len(X))
 
 
 def target(criterion):
-    return NUMBERS if criterion == "squared_error" else LABELS
+    return np.exp(NUMBERS / 3) if criterion in NUMERIC else LABELS
 
 
-@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize("criterion", ["gini", "entropy", *NUMERIC])
 def test_every_output_equals_scikit_learns(criterion):
     limits = {"max_depth": 4, "min_samples_leaf": 30}
     ours = estimator(criterion, **limits).fit(X, target(criterion), WEIGHTS)

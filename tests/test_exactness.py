@@ -2,39 +2,41 @@
 
 import numpy as np
 import pytest
-from brute_force import Oracle
+from brute_force import NUMERIC, Oracle
 from helpers import (
     CRITERIA,
+    OPTIONS,
     TUNINGS,
     assert_same_tree,
     estimator,
     forced,
-    random_limits,
+    random_case,
     random_table,
-    random_weights,
 )
+from scipy.sparse import csc_array
 from sklearn import tree as sklearn_tree
 
 import cart
 
 
-def check_random_case(criterion, seed):
-    rng = np.random.default_rng(seed)
-    X, y = random_table(rng, criterion, rng.integers(2, 90), rng.integers(1, 5))
-    weights = random_weights(rng, len(X)) if rng.random() < 0.4 else None
-    limits = random_limits(rng)
-    first = estimator(criterion, **limits).fit(X, y, weights)
+def check_random_case(criterion, option, seed):
+    rng = np.random.default_rng([seed, OPTIONS.index(option)])
+    X, y, weights, parameters = random_case(rng, criterion, option, rng.integers(2, 70))
+    first = estimator(criterion, **parameters).fit(X, y, weights)
     Oracle(first, X, y, weights).check()
     for tuning in TUNINGS:
         with forced(tuning):
-            model = estimator(criterion, n_jobs=3, **limits).fit(X, y, weights)
+            model = estimator(criterion, n_jobs=3, **parameters).fit(X, y, weights)
         assert_same_tree(first, model)
+    if "categorical_features" not in parameters:
+        assert_same_tree(first, estimator(criterion, **parameters).fit(csc_array(X), y, weights))
 
 
-@pytest.mark.parametrize("seed", range(80))
+@pytest.mark.parametrize("seed", range(16))
+@pytest.mark.parametrize("option", OPTIONS)
 @pytest.mark.parametrize("criterion", CRITERIA)
-def test_every_strategy_gives_the_brute_force_tree(criterion, seed):
-    check_random_case(criterion, seed)
+def test_every_strategy_gives_the_brute_force_tree(criterion, option, seed):
+    check_random_case(criterion, option, seed)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -49,16 +51,20 @@ def test_bounds_hide_no_cut_from_brute_force(criterion, seed):
     Oracle(model, X, y, weights).check()
 
 
-@pytest.mark.parametrize("seed", range(6))
-@pytest.mark.parametrize("criterion", CRITERIA)
-def test_large_tables_give_the_tree_of_plain_sorting(criterion, seed):
-    rng = np.random.default_rng(seed)
-    X, y = random_table(rng, criterion, 70_000, 4)
-    weights = random_weights(rng, len(X)) if seed % 3 == 2 else None
-    limits = {"max_depth": 9} | random_limits(rng)
+def check_large_case(criterion, option, seed, n_rows):
+    rng = np.random.default_rng([seed, OPTIONS.index(option)])
+    X, y, weights, parameters = random_case(rng, criterion, option, n_rows)
+    parameters.setdefault("max_depth", 7)
     with forced("sort"):
-        expected = estimator(criterion, n_jobs=1, **limits).fit(X, y, weights)
-    assert_same_tree(expected, estimator(criterion, n_jobs=2, **limits).fit(X, y, weights))
+        expected = estimator(criterion, n_jobs=1, **parameters).fit(X, y, weights)
+    assert_same_tree(expected, estimator(criterion, n_jobs=2, **parameters).fit(X, y, weights))
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("option", OPTIONS)
+@pytest.mark.parametrize("criterion", [name for name in CRITERIA if name != "absolute_error"])
+def test_large_tables_give_the_tree_of_plain_sorting(criterion, option, seed):
+    check_large_case(criterion, option, seed, 70_000)
 
 
 @pytest.mark.parametrize("tuning", TUNINGS)
@@ -78,12 +84,12 @@ def test_a_drawn_column_is_cut_at_its_best_place(criterion, tuning):
 
 
 @pytest.mark.parametrize("has_gaps", [False, True])
-@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error", "poisson"])
 def test_float32_rows_are_parted_as_scikit_learn_parts_them(criterion, has_gaps):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(400, 4)).astype(np.float32)
     y = X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=len(X))
-    y = y if criterion == "squared_error" else np.digitize(y, [-1, 1])
+    y = np.exp(y / 2) if criterion in NUMERIC else np.digitize(y, [-1, 1])
     X[rng.random(X.shape) < 0.1 * has_gaps] = np.nan
     weights = rng.random(len(X)) + 0.5
     ours = estimator(criterion).fit(X, y, weights)

@@ -1,19 +1,20 @@
 """The rows that a tree is grown on: their targets, and their weights in the engine's units."""
 
 import math
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._checks import is_number, refuse
-from cart._input.targets import read_numbers
+from cart._checks import is_number
+from cart._input.class_weights import ClassFactors, class_factors, class_weight_factors
+from cart._input.targets import Targets, read_numbers
 
-MAX_ROWS = 2**30
 # The heaviest weight is scaled to 2 ** this. Sums cannot overflow, and products with light
 # weights have room below.
 WEIGHT_EXPONENT = 800
+
+Weights = NDArray[np.float64] | None
 
 
 class WeightUnit(NamedTuple):
@@ -25,14 +26,17 @@ class WeightUnit(NamedTuple):
 
 class Sample(NamedTuple):
     ids: NDArray[np.uint32]  # The rows of positive weight.
-    targets: NDArray[np.float64]  # In the order of `ids`.
-    weights: NDArray[np.float64] | None  # For every row of X. None when all are 1.
+    targets: NDArray[np.float64]  # In the order of `ids`. With several outputs, the ids again.
+    outputs: NDArray[np.float64] | None  # Those outputs, for every row of X.
+    weights: Weights  # For every row of X. None when all are 1.
+    case_weights: Weights  # The same before priors and costs.
     total_weight: float
     weight_unit: WeightUnit
-    n_classes: int
+    n_classes: int  # The most of any output.
+    class_factors: ClassFactors | None
 
 
-def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
+def read_weights(sample_weight: Any, n_rows: int) -> Weights:
     if sample_weight is None:
         return None
     if is_number(sample_weight):
@@ -49,81 +53,83 @@ def read_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
 
 
 def make_sample(
-    targets: NDArray[np.float64],
-    sample_weight: Any,
-    classes: NDArray[Any] | None = None,
-    class_weight: Any = None,
+    targets: Targets,
+    weights: Weights,
+    parameters: dict[str, Any],
+    rows: NDArray[np.intp] | None = None,
 ) -> Sample:
-    n_rows, n_classes = len(targets), 0 if classes is None else len(classes)
-    weights, exponent = read_weights(sample_weight, n_rows), 0
+    """Overwrites `weights`, and the targets unless `rows` picks some of them in order."""
+    values, n_rows, exponent = targets.values, len(targets.values), 0
+    class_weight, factors = parameters.get("class_weight"), None
+    has_costs = parameters.get("priors") is not None or parameters.get("cost_matrix") is not None
+    if weights is None and (class_weight is not None or has_costs):
+        weights = np.ones(n_rows)
+    if weights is not None and rows is not None:
+        kept, weights = weights[rows], np.zeros(n_rows)
+        weights[rows] = kept
     if weights is not None:
-        exponent += _rescale(weights, "sample_weight")
-    if classes is not None and class_weight is not None:
-        labels = targets.astype(np.intp)
-        weights = np.ones(n_rows) if weights is None else weights
-        exponent += _weigh_classes(weights, labels, classes, class_weight)
-    if weights is None:
-        ids = np.arange(n_rows, dtype=np.uint32)
-        return Sample(ids, targets, None, n_rows, WeightUnit(), n_classes)
+        exponent = _rescale(weights, "sample_weight")
+    case_weights = weights
+    if weights is not None and (class_weight is not None or has_costs):
+        labels = values.astype(np.intp).reshape(n_rows, -1).T
+        by_output = class_weight_factors(class_weight, targets.classes, labels, weights)
+        for own_labels, own_factors in zip(labels, by_output, strict=True):
+            exponent += _multiply(weights, own_factors[own_labels], "class_weight")
+        if targets.n_outputs == 1:
+            factors = class_factors(parameters, targets.classes[0], labels[0], weights, by_output[0])
+        elif has_costs:
+            raise ValueError("priors and cost_matrix need a y with one column.")
+        if has_costs and factors is not None:
+            case_weights = weights.copy()
+            exponent += _multiply(weights, (factors.priors * factors.costs)[labels[0]], "priors")
 
-    ids = np.flatnonzero(weights).astype(np.uint32)
-    if len(ids) < n_rows:
-        targets = targets[ids]
-    heaviest = float(weights.max())
-    if np.count_nonzero(weights == heaviest) == len(ids):
-        factor, shift = math.frexp(heaviest)
-        return Sample(ids, targets, None, len(ids), WeightUnit(factor, exponent + shift), n_classes)
-    return Sample(ids, targets, weights, float(weights.sum()), WeightUnit(1.0, exponent), n_classes)
+    if weights is not None:
+        rows = np.flatnonzero(weights)
+    ids = np.arange(n_rows, dtype=np.uint32) if rows is None else rows.astype(np.uint32)
+    outputs = values if values.ndim == 2 else None
+    if outputs is not None:
+        values = ids.astype(np.float64)
+    elif rows is not None:
+        values = values[rows]
+    unit, total = WeightUnit(1.0, exponent), float(len(ids))
+    if weights is not None and _are_even(weights, len(ids)):
+        factor, shift = math.frexp(weights.max())
+        unit, weights = WeightUnit(factor, exponent + shift), None
+    elif weights is not None:
+        total = float(weights.sum())
+    if case_weights is not None and _are_even(case_weights, len(ids)):
+        case_weights = None
+    n_classes = max(map(len, targets.classes), default=0)
+    return Sample(ids, values, outputs, weights, case_weights, total, unit, n_classes, factors)
+
+
+def _are_even(weights: NDArray[np.float64], n_positive: int) -> bool:
+    return bool(np.count_nonzero(weights == weights.max()) == n_positive)
 
 
 def _rescale(weights: NDArray[np.float64], name: str) -> int:
     """Scale in place by a power of two, and return the exponent that undoes it."""
+    if not weights.any():
+        raise ValueError(f"{name} leaves every training row a weight of zero. Make some positive.")
     exponent = math.frexp(weights.max())[1] - WEIGHT_EXPONENT
     lightest = weights.min(where=weights > 0, initial=math.inf)
     if math.frexp(lightest)[1] - exponent < -WEIGHT_EXPONENT:
-        raise ValueError(f"{name} spans more than 480 orders of magnitude. Set the lightest to 0.")
+        raise _too_wide(name)
     np.ldexp(weights, -exponent, out=weights)
     return exponent
 
 
-def _weigh_classes(
-    weights: NDArray[np.float64], labels: NDArray[np.intp], classes: NDArray[Any], class_weight: Any
-) -> int:
-    """Multiply in place by each class's weight, and return the exponent of the new unit."""
-    # Fractions and exponents are multiplied apart, so that no product leaves float64's range.
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        totals = np.bincount(labels, weights, len(classes))
-        mean_fraction, mean_exponent = math.frexp(totals.sum() / np.count_nonzero(totals))
-        fractions, exponents = np.frexp(np.where(totals > 0, totals, 1))
-        fractions, exponents = mean_fraction / fractions, mean_exponent - exponents
-    else:
-        fractions, exponents = np.frexp(_listed_weights(classes, class_weight))
-    weights *= fractions[labels]
-    if not weights.any():
-        raise ValueError("class_weight leaves every row a weight of zero. Make some positive.")
-    row_exponents = exponents[labels]
-    sizes = (np.frexp(weights)[1] + row_exponents)[weights > 0]
-    exponent = int(sizes.max()) - WEIGHT_EXPONENT
-    if sizes.min() - exponent < -WEIGHT_EXPONENT:
-        raise ValueError(
-            "With class_weight, the weights span more than 480 orders of magnitude. "
-            "Set the lightest to 0."
-        )
-    np.ldexp(weights, row_exponents - exponent, out=weights)
-    return exponent
+def _multiply(weights: NDArray[np.float64], factors: NDArray[np.float64], name: str) -> int:
+    exponent = math.frexp(factors.max())[1]
+    n_positive = np.count_nonzero(np.logical_and(weights, factors))
+    with np.errstate(under="ignore"):
+        weights *= np.ldexp(factors, -exponent, out=factors)
+    if np.count_nonzero(weights) < n_positive:
+        raise _too_wide(name)
+    return exponent + _rescale(weights, name)
 
 
-def _listed_weights(classes: NDArray[Any], class_weight: Any) -> list[float]:
-    if not isinstance(class_weight, Mapping):
-        refuse("class_weight", class_weight, "None, 'balanced' or a dict from label to weight")
-    for label, weight in class_weight.items():
-        if not (is_number(weight) and 0 <= weight < math.inf):
-            refuse(f"class_weight[{label!r}]", weight, "a finite number, 0 or more")
-    # A label that y lacks is fine in a small fold, but with a class left out it is likely a slip.
-    unknown = set(class_weight) - set(classes)
-    if unknown and not set(classes) <= set(class_weight):
-        raise ValueError(
-            f"class_weight names {sorted(unknown, key=repr)}, which y lacks. "
-            f"The classes of y are {np.array2string(classes, threshold=20)}."
-        )
-    return [float(class_weight.get(label, 1)) for label in classes]
+def _too_wide(name: str) -> ValueError:
+    return ValueError(
+        f"With {name}, the weights span more than 480 orders of magnitude. Set the lightest to 0."
+    )

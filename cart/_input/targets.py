@@ -1,11 +1,53 @@
 """y as float64: numbers, or the index of each label."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cart._input.raw import is_missing
+from cart._input.sources import is_sparse
+
 MAX_COUNTED_RANGE = 1 << 16
+
+
+class Targets(NamedTuple):
+    values: NDArray[np.float64]  # A vector, or a matrix if there are several outputs.
+    classes: list[NDArray[Any]]  # Of each output. Empty for regression.
+
+    @property
+    def n_outputs(self) -> int:
+        return 1 if self.values.ndim == 1 else self.values.shape[1]
+
+
+def read_targets(y: Any, n_rows: int, *, are_labels: bool) -> Targets:
+    outputs = _outputs_of(y)
+    if are_labels:
+        pairs = [read_labels(output, n_rows) for output in outputs]
+        classes, columns = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+    else:
+        classes, columns = [], [read_numbers(output, "y", n_rows) for output in outputs]
+    return Targets(columns[0] if len(columns) == 1 else np.column_stack(columns), classes)
+
+
+def _outputs_of(y: Any) -> list[Any]:
+    if is_sparse(y):
+        raise TypeError("Sparse data was passed for y, but dense data is required. Use toarray().")
+    if isinstance(y, list | tuple) and y and isinstance(y[0], list | tuple | np.ndarray):
+        if len({len(row) for row in y}) > 1:
+            raise ValueError("The rows of y must be of equal length.")
+        return list(zip(*y, strict=True)) or [y]
+    if not hasattr(y, "shape") and hasattr(y, "__array__") and not hasattr(y, "null_count"):
+        y = np.asarray(y)
+    if len(getattr(y, "shape", ())) != 2 or not y.shape[1]:
+        return [y]
+    if not isinstance(y, np.ndarray):
+        from cart._input.frames import as_frame
+
+        if (frame := as_frame(y)) is not None:
+            return [frame.get_column(label).to_native() for label in frame.columns]
+        y = np.asarray(y)
+    return [y[:, output] for output in range(y.shape[1])]
 
 
 def read_vector(values: Any, name: str, n_rows: int) -> NDArray[Any]:
@@ -49,6 +91,20 @@ def read_numbers(values: Any, name: str, n_rows: int) -> NDArray[np.float64]:
 
 def read_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.float64]]:
     """The sorted classes, and each row's index among them."""
+    if not isinstance(y, np.ndarray | list | tuple | None):
+        from cart._input.frames import read_text_series
+
+        raw = read_text_series(y)
+        if raw is not None and raw.values is not None and len(raw.cells) == n_rows:
+            # Only the distinct labels need sorting.
+            _refuse_missing("y", raw.missing())
+            used = np.flatnonzero(raw.counts())
+            values = [raw.values[index] for index in used]
+            is_text = all(isinstance(value, str) for value in values)
+            classes, indices = read_labels(np.array(values, object) if is_text else values, len(used))
+            lookup = np.zeros(len(raw.values))
+            lookup[used] = indices
+            return classes, lookup[raw.cells]
     labels = read_vector(y, "y", n_rows)
     kind = labels.dtype.kind
     if kind == "c":
@@ -66,12 +122,6 @@ def read_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.float64]]
             return _index_by_counting(labels, low, high)
     classes = np.unique(labels)
     return classes, np.searchsorted(classes, labels).astype(np.float64)
-
-
-def is_missing(value: Any) -> bool:
-    # NaN and NaT differ from themselves, and pandas' NA answers neither way.
-    same = value == value
-    return value is None or not (same is True or same is np.True_)
 
 
 def _index_by_counting(

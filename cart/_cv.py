@@ -1,0 +1,210 @@
+"""The estimators that choose their own size by cross-validation."""
+
+import math
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from dataclasses import dataclass
+from threading import Event
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+
+from cart._base import BaseTree, Training
+from cart._checks import check_choice
+from cart._engine import Report, progress_bar
+from cart._fitted_tree import Floats
+from cart._folds import Folds, Indices
+from cart._held_out import path_losses
+from cart._pruning import SMALLEST, TIE, WeakestLinks
+from cart._tasks import Classifier, Regressor
+
+
+class FoldScore(NamedTuple):
+    alphas: Floats  # Of the fold's own path, in units of 2 ** exponent.
+    exponent: int
+    sums: Floats  # Of the losses and of their squares, at each alpha.
+    weight: float
+    n_rows: int
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class CrossValidatedTree(BaseTree):
+    cv: Any = 5
+    rule: str = "1se"
+    cv_loss: str | None = None
+
+    if TYPE_CHECKING:
+
+        def __post_init__(self) -> None:
+            self.ccp_alpha_: float
+            self.cv_results_: dict[str, Any]
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Grow a tree, prune it to the size that cross-validation picks, and return the estimator.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `DecisionTreeClassifier.fit`.
+        groups : array-like of shape (n_rows,), optional
+            Rows of one group stay in one fold. A splitter given as `cv` is passed these.
+        """
+        check_choice("rule", self.rule, ("1se", "min"))
+        loss = self._checked_loss()
+        training = self._read_training(X, y, sample_weight)
+        targets, weights = training.targets, training.weights
+        folds = Folds(self.cv, X, y, groups, targets, weights)
+        exponent = 0 if targets.classes else math.frexp(np.abs(targets.values).max())[1]
+        with progress_bar() if self.verbose else nullcontext(lambda share: None) as report:
+            tree, rules = self._grow(
+                training,
+                lambda share: report(share / (folds.count + 1)),
+                np.arange(len(targets.values)),
+                keeps_bins=True,
+            )
+            links, scores = self._score_folds(tree, training, folds, rules.seed, loss, exponent, report)
+
+        means, errors = _pool(links, scores, len(targets.values))
+        best = np.flatnonzero(means <= means.min() + TIE * means[-1])[-1]
+        bar = means[best] + TIE * means[-1] + (errors[best] if self.rule == "1se" else 0)
+        step = int(np.flatnonzero(means <= bar)[-1])
+        exponent *= 1 if loss in ("absolute_error", "poisson") else 2
+        with np.errstate(over="ignore", under="ignore"):
+            results = {
+                "ccp_alpha": links.true_alphas,
+                "n_leaves": links.n_leaves,
+                "mean_loss": np.ldexp(means, exponent),
+                "std_error": np.ldexp(errors, exponent),
+            }
+        alpha = float(links.true_alphas[step])
+        self._adopt(links.tree_at(step), targets.classes, rules, ccp_alpha_=alpha, cv_results_=results)
+        return self
+
+    def _checked_loss(self) -> str:
+        if isinstance(self, Classifier):
+            return check_choice("cv_loss", self.cv_loss, ("brier", "error", "log_loss"))
+        name = "criterion" if self.cv_loss is None else "cv_loss"
+        return check_choice(name, getattr(self, name), self._criteria)
+
+    def _score_folds(
+        self,
+        tree: Any,
+        training: Training,
+        folds: Folds,
+        seed: int,
+        loss: str,
+        exponent: int,
+        report: Report,
+    ) -> tuple[WeakestLinks, list[FoldScore]]:
+        # Folds run abreast, because a fold's serial steps then overlap another's.
+        n_threads, has_ended = training.engine.n_threads, Event()
+        n_abreast = max(1, min(n_threads, folds.count))
+
+        def stop_if_ended(share: float) -> None:
+            if has_ended.is_set():
+                raise InterruptedError
+
+        def score(fold: int) -> FoldScore:
+            rows, held_out = folds[fold]
+            own = training
+            if (np.diff(rows) == 0).any():  # A row drawn twice weighs twice.
+                counts = np.bincount(rows, minlength=len(own.targets.values)).astype(np.float64)
+                own = own._replace(weights=counts if own.weights is None else counts * own.weights)
+            grown, _ = self._grow(own, stop_if_ended, rows, seed, n_threads=n_threads // n_abreast)
+            return _score_fold(self._links(grown), training, held_out, loss, exponent)
+
+        scores = []
+        with ThreadPoolExecutor(n_abreast) as pool:
+            try:
+                run = map if n_abreast == 1 else pool.map
+                results = run(score, range(folds.count))
+                links = self._links(tree)
+                for result in results:
+                    scores.append(result)
+                    report((1 + len(scores)) / (1 + folds.count))
+            finally:
+                has_ended.set()
+                pool.shutdown(cancel_futures=True)
+        return links, scores
+
+
+def _score_fold(
+    links: WeakestLinks, training: Training, rows: Indices, loss: str, exponent: int
+) -> FoldScore:
+    tree, targets = links.tree, training.targets.values[rows]
+    weights = np.ones(len(rows))
+    if training.weights is not None:
+        weights = training.weights[rows] / training.weights.max()
+    if (factors := tree._class_factors) is not None:
+        weights *= (factors.class_weight * factors.priors)[targets.astype(np.intp)]
+    leaves = tree._exact_walk().leaves_of(training.engine.table, rows)
+    sums = path_losses(links, leaves, targets, weights, loss, exponent)
+    return FoldScore(links.alphas, links.exponent, sums, weights.sum(), np.count_nonzero(weights))
+
+
+def _pool(links: WeakestLinks, scores: list[FoldScore], n_rows: int) -> tuple[Floats, Floats]:
+    """The mean loss and its standard error at each step of the whole tree's path."""
+    weight = sum(score.weight for score in scores)
+    if scores and not weight:
+        raise ValueError("cv holds out no row of positive weight.")
+    roots = np.sqrt(links.alphas)
+    between = np.append(roots[:-1] * roots[1:], np.inf)
+    sums = np.zeros((2, len(between)))
+    for score in scores:
+        with np.errstate(over="ignore", under="ignore"):
+            alphas = np.ldexp(between, links.exponent - score.exponent) * (1 + TIE / 4)
+        alphas[1:] = alphas[1:].clip(SMALLEST)
+        sums += score.sums[:, np.searchsorted(score.alphas, alphas, "right") - 1]
+    means, squares = sums / (weight or 1)
+    n_scored = max(1, min(n_rows, sum(score.n_rows for score in scores)))
+    return means, np.sqrt((squares - means**2).clip(0) / n_scored)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class DecisionTreeClassifierCV(Classifier, CrossValidatedTree):
+    """An exact classification tree, pruned to the size that cross-validation picks.
+
+    Parameters
+    ----------
+    cv : int, splitter or iterable of (training, held-out) index pairs, default=5
+        A count gives shuffled, stratified folds, the same on every run of the same rows.
+    rule : {"1se", "min"}, default="1se"
+        Take the smallest tree within one standard error of the least loss, or the least loss.
+    cv_loss : {"brier", "error", "log_loss"}, default="brier"
+        The loss on held-out rows. "error" is the cost, given a `cost_matrix`.
+    **parameters
+        Those of `DecisionTreeClassifier`, less `ccp_alpha`.
+
+    Attributes
+    ----------
+    ccp_alpha_ : float
+        The alpha of the chosen tree.
+    cv_results_ : dict of ndarray
+        `ccp_alpha`, `n_leaves`, `mean_loss` and `std_error` for each tree on the pruning path.
+    classes_, tree_, ...
+        As for `DecisionTreeClassifier`.
+    """
+
+    cv_loss: str | None = "brier"
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class DecisionTreeRegressorCV(Regressor, CrossValidatedTree):
+    """An exact regression tree, pruned to the size that cross-validation picks.
+
+    Parameters
+    ----------
+    cv, rule
+        As for `DecisionTreeClassifierCV`, but a count's folds are not stratified.
+    cv_loss : {"squared_error", "absolute_error", "poisson"}, optional
+        The loss on held-out rows. By default the criterion's own.
+    **parameters
+        Those of `DecisionTreeRegressor`, less `ccp_alpha`.
+
+    Attributes
+    ----------
+    ccp_alpha_, cv_results_
+        As for `DecisionTreeClassifierCV`.
+    tree_, ...
+        As for `DecisionTreeRegressor`.
+    """

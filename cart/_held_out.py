@@ -1,0 +1,88 @@
+"""The loss on held-out rows of every subtree on a pruning path, from one walk of each row."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cart._fitted_tree import Floats, Tree
+from cart._nodes import paths_to, sum_upwards
+from cart._pruning import WeakestLinks
+
+STEPS_AT_ONCE = 1 << 21
+LEAST_SHARE = float(np.finfo(np.float64).eps)  # Keeps the log loss finite, as in scikit-learn.
+
+
+def path_losses(
+    links: WeakestLinks,
+    leaves: NDArray[np.intp],
+    targets: Floats,
+    weights: Floats,
+    loss: str,
+    exponent: int,
+) -> Floats:
+    """For each step, the weighted sums of the rows' losses and of their squares.
+
+    Numeric targets are scaled by 2 ** -exponent.
+    """
+    tree = links.tree
+    if tree._n_classes and tree.n_outputs == 1:
+        # Rows of one class lose the same in a node, so their weights can be pooled.
+        pooled = np.bincount(
+            leaves * tree.max_n_classes + targets.astype(np.intp),
+            weights,
+            tree.node_count * tree.max_n_classes,
+        ).reshape(tree.node_count, -1).astype(np.float64, copy=False)
+        sum_upwards(tree._nodes, tree.n_features, pooled)
+        losses = _class_losses(tree, loss)[:, 0]
+        sums = np.array([np.einsum("ij,ij->i", pooled, terms) for terms in (losses, losses**2)])
+    else:
+        sums = _sums_along_paths(tree, leaves, targets, weights, loss, exponent)
+    first, end = links.lifetimes()
+    size = len(links.alphas) + 1
+    sums[:, first == end] = 0
+    changes = [np.bincount(first, own, size) - np.bincount(end, own, size) for own in sums]
+    return np.asarray(np.cumsum(changes, axis=1)[:, :-1].clip(0))
+
+
+def _class_losses(tree: Tree, loss: str) -> Floats:
+    """By node, output and true class."""
+    shares, factors = tree.value, tree._class_factors
+    if loss == "log_loss":
+        return np.asarray(-np.log(shares.clip(LEAST_SHARE)))
+    if loss == "brier":
+        return np.asarray((shares**2).sum(axis=2, keepdims=True) + (1 - 2 * shares))
+    labels = tree._predictions.reshape(tree.node_count, -1)
+    if factors is not None and factors.cost_matrix is not None:
+        return np.asarray(factors.cost_matrix.T[labels])
+    return np.asarray(labels[:, :, None] != np.arange(tree.max_n_classes), np.float64)
+
+
+def _sums_along_paths(
+    tree: Tree, leaves: NDArray[np.intp], targets: Floats, weights: Floats, loss: str, exponent: int
+) -> Floats:
+    sums, outputs = np.zeros((2, tree.node_count)), np.arange(tree.n_outputs)
+    order = leaves.argsort()  # Neighbouring paths then share their nodes in cache.
+    targets = targets.reshape(len(leaves), tree.n_outputs)
+    table = _class_losses(tree, loss) if tree._n_classes else np.ldexp(tree.value[:, :, 0], -exponent)
+    n_batches = len(leaves) * (tree.max_depth + 1) * tree.n_outputs // (2 * STEPS_AT_ONCE) + 1
+    for rows in np.array_split(order, n_batches):
+        nodes, starts = paths_to(tree._nodes, tree.n_features, leaves[rows])
+        truths = targets[rows] if tree._n_classes else np.ldexp(targets[rows], -exponent)
+        truths = truths.repeat(np.diff(starts), axis=0)
+        if tree._n_classes:
+            losses = table[nodes[:, None], outputs, truths.astype(np.intp)]
+        else:
+            losses = _number_losses(truths, table.take(nodes, axis=0), loss)
+        losses = losses[:, 0] if tree.n_outputs == 1 else losses.mean(axis=1)
+        terms = weights[rows].repeat(np.diff(starts))
+        for own in sums:
+            terms *= losses
+            own += np.bincount(nodes, terms, tree.node_count)
+    return sums
+
+
+def _number_losses(truths: Floats, predictions: Floats, loss: str) -> Floats:
+    if loss == "poisson":
+        ratios = np.where(truths > 0, truths / predictions.clip(1e-300), 1)
+        return np.asarray(truths * np.log(ratios) - truths + predictions)
+    errors = np.subtract(truths, predictions, out=predictions)
+    return np.abs(errors, out=errors) if loss == "absolute_error" else np.square(errors, out=errors)

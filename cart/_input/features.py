@@ -1,0 +1,184 @@
+"""What a model knows of one column, and how a column as it came is put in those terms."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cart._input.objects import read_objects
+from cart._input.raw import TIMES, Level, Raw, as_categories, as_level
+from cart._input.spelling import refuse_unparsed
+
+Kind = Literal["number", "boolean", "date", "datetime", "duration", "category", "ordered", "id"]
+MIN_ID_ROWS = 20
+NANOSECONDS = {"us": 1000, "ns": 1}
+WORDS = {
+    "number": "numbers",
+    "boolean": "booleans",
+    "date": "dates",
+    "datetime": "times",
+    "duration": "durations",
+    "text": "text",
+}
+
+
+class Cells(NamedTuple):
+    """A column for the kernels. With `lookup`, a cell is an index into that."""
+
+    cells: NDArray[Any]
+    mask: NDArray[np.bool_] | None = None
+    lookup: NDArray[np.float64] | None = None
+    unseen: tuple[Level, ...] = ()
+
+
+@dataclass(frozen=True)
+class Feature:
+    """One column of a model.
+
+    The kernels see a level as its index, and a time or duration as a count of `unit` since
+    1970 (in UTC, if it has a zone) or since zero. They never see an id.
+    """
+
+    name: str
+    kind: Kind = "number"
+    levels: tuple[Level, ...] = ()  # Sorted, or in their given order.
+    unit: str = "us"
+    zone: str | None = None
+    is_whole: bool = False  # Whether its numbers came as integers.
+
+    @cached_property
+    def index_of(self) -> dict[Level | None, float]:
+        return {level: index for index, level in enumerate(self.levels)} | {None: np.nan}
+
+    def read(self, raw: Raw, title: str) -> Cells | None:
+        """None stands for a column that is all missing."""
+        if self.kind in ("category", "ordered"):
+            return self._read_levels(as_categories(raw), title)
+        if raw.form == "category":
+            raw = _as_values(raw, title)
+        if _family(raw.form, raw.zone) != _family(self.kind, self.zone):
+            is_missing = raw.missing()
+            if is_missing.all():
+                return None
+            raise _mismatch(title, _words(self.kind, self.zone), raw, int(is_missing.argmin()))
+        return _read_times(raw, self.unit) if raw.form in TIMES else Cells(raw.cells, raw.mask)
+
+    def _read_levels(self, raw: Raw, title: str) -> Cells:
+        levels, new = list(map(as_level, raw.values or ())), len(self.levels)
+        lookup = np.array([self.index_of.get(level, new) for level in levels], np.float64)
+        if new not in lookup:
+            return Cells(raw.cells, None, lookup)
+        indices = np.flatnonzero((lookup == new) & (raw.counts() > 0))
+        unseen = tuple(level for index in indices if (level := levels[index]) is not None)
+        known = {isinstance(level, str) for level in self.levels}
+        for index in indices if len(known) == 1 else ():
+            if isinstance(levels[index], str) not in known:
+                was = "text" if True in known else "numbers"
+                raise _mismatch(title, was, raw, int((raw.cells == index).argmax()))
+        return Cells(raw.cells, None, lookup, unseen)
+
+
+def learn_feature(
+    name: str, raw: Raw, title: str, is_listed: bool | None, drops_ids: bool
+) -> tuple[Feature, Cells | None]:
+    """`is_listed` is whether categorical_features has the column, or None to go by its type."""
+    if raw.form == "category" and is_listed is False:
+        raw = _as_values(raw, title)
+    if is_listed or raw.values is not None:
+        if is_listed is False and not raw.missing().all():
+            raise ValueError(
+                f"{title} holds text (row {_example(raw, int(raw.missing().argmin()))}). "
+                "Convert it to numbers first, or list it in categorical_features."
+            )
+        return _learn_levels(name, as_categories(raw), title, bool(is_listed), drops_ids)
+    if raw.form not in TIMES:
+        kind: Kind = "boolean" if raw.form == "boolean" else "number"
+        return Feature(name, kind, is_whole=raw.cells.dtype.kind != "f"), Cells(raw.cells, raw.mask)
+    ticks = _ticks_in(raw.cells.dtype)
+    is_fine = ticks < 1000 and (raw.cells.view(np.int64)[~raw.missing()] % 1000).any()
+    kind = "date" if raw.form == "date" else "datetime" if raw.form == "datetime" else "duration"
+    feature = Feature(name, kind, unit="ns" if is_fine else "us", zone=raw.zone)
+    return feature, _read_times(raw, feature.unit)
+
+
+def _learn_levels(
+    name: str, raw: Raw, title: str, is_listed: bool, drops_ids: bool
+) -> tuple[Feature, Cells | None]:
+    levels = list(map(as_level, raw.values or ()))
+    if raw.is_ordered:
+        known = [level for level in dict.fromkeys(levels) if level is not None]
+    else:
+        counts = raw.counts()
+        used = {levels[index] for index in np.flatnonzero(counts).tolist()}
+        known = sorted((level for level in used if level is not None), key=_text_last)
+        if raw.form == "text" and not is_listed:
+            refuse_unparsed(known, title)
+        if drops_ids and not is_listed and len(known) >= MIN_ID_ROWS and counts.max() == 1:
+            return Feature(name, "id"), None
+    if not known:
+        return Feature(name, "id"), None
+    feature = Feature(name, "ordered" if raw.is_ordered else "category", tuple(known))
+    lookup = np.array([feature.index_of.get(level, np.nan) for level in levels], np.float64)
+    return feature, Cells(raw.cells, None, lookup)
+
+
+def _text_last(level: Level) -> tuple[bool, Any]:
+    return isinstance(level, str), level
+
+
+def _as_values(raw: Raw, title: str) -> Raw:
+    distinct = read_objects([*(raw.values or ()), None], title)
+    mask = None if distinct.mask is None else distinct.mask[raw.cells]
+    return distinct._replace(cells=distinct.cells[raw.cells], mask=mask)
+
+
+def _ticks_in(dtype: np.dtype[Any]) -> int:
+    return 1 if np.datetime_data(dtype)[0] in ("ns", "ps", "fs", "as") else 1000
+
+
+def _read_times(raw: Raw, unit: str) -> Cells:
+    ticks, mask = _ticks_in(raw.cells.dtype), raw.missing()
+    own_unit = "ns" if ticks == 1 else "us"
+    counts = raw.cells.astype(f"{raw.cells.dtype.kind}8[{own_unit}]", copy=False).view(np.int64)
+    if mask.any():
+        counts = np.where(mask, 0, counts)
+    if ticks > NANOSECONDS[unit]:
+        most = np.iinfo(np.int64).max // 1000  # Any cut in nanoseconds is nearer than this.
+        counts = counts.clip(-most, most) * 1000
+    elif ticks < NANOSECONDS[unit]:
+        counts, rest = np.divmod(counts, 1000)
+        if rest.any():
+            return Cells(counts + rest / np.longdouble(1000), mask)
+    return Cells(counts, mask if mask.any() else None)
+
+
+def _family(form: str, zone: str | None) -> tuple[str, bool]:
+    return {"boolean": "number", "date": "datetime"}.get(form, form), zone is not None
+
+
+def _words(form: str, zone: str | None) -> str:
+    if form == "datetime":
+        return "times with no zone" if zone is None else "times with a zone"
+    return WORDS[form]
+
+
+def _example(raw: Raw, row: int) -> str:
+    if raw.values is None:
+        return f"{row}: {raw.cells[row]}"
+    return f"{row}: {raw.values[raw.cells[row]]!r}"
+
+
+def _mismatch(title: str, was: str, raw: Raw, row: int) -> ValueError:
+    if raw.values is None:
+        now = _words(raw.form, raw.zone)
+    else:
+        now = "numbers" if was == "text" else "text"
+        texts = [isinstance(value, str) for value in raw.values]
+        if now == "text" and any(texts):
+            row = int(np.append(texts, False)[raw.cells].argmax())
+    return ValueError(
+        f"{title} held {was} in training but holds {now} here (row {_example(raw, row)}). "
+        f"Convert it to {was} first."
+    )

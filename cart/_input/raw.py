@@ -1,0 +1,79 @@
+"""One column as it came, in a form that is the same for every library."""
+
+import datetime as dt
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Level = str | int | float
+Form = Literal["empty", "number", "boolean", "date", "datetime", "duration", "text", "category"]
+TIMES = ("date", "datetime", "duration")
+
+
+class Raw(NamedTuple):
+    form: Form
+    # Numbers; NumPy times, in UTC if zoned; or for text and categories, indices into `values`.
+    cells: NDArray[Any]
+    mask: NDArray[np.bool_] | None = None  # Where cells are missing, besides NaN, NaT and -1.
+    values: list[Any] | None = None
+    is_ordered: bool = False
+    zone: str | None = None
+
+    def missing(self) -> NDArray[np.bool_]:
+        cells = self.cells
+        is_missing = cells != cells if self.values is None else cells < 0
+        return np.asarray(is_missing if self.mask is None else is_missing | self.mask)
+
+    def counts(self) -> NDArray[np.intp]:
+        """How many rows have each of `values`."""
+        indices = np.add(self.cells, 1, dtype=np.intp)
+        return np.bincount(indices, minlength=len(self.values or ()) + 1)[1:]
+
+
+def is_missing(value: Any) -> bool:
+    # NaN and NaT differ from themselves, and pandas' NA answers neither way.
+    same = value == value
+    return value is None or not (same is True or same is np.True_)
+
+
+def as_level(value: Any) -> Level | None:
+    """The one spelling of a level: 1.0 is 1, and anything but a number is text. None is a gap."""
+    if type(value) is str:
+        return value
+    if is_missing(value):
+        return None
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        value = value.astype(value.dtype.kind + "8[us]").item()
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Real | Decimal):
+        number = float(value)
+        return int(value) if number.is_integer() else number  # type: ignore[call-overload]
+    if isinstance(value, dt.datetime):
+        if value.tzinfo is not None:
+            return value.astimezone(dt.UTC).isoformat(" ")
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(value, dt.timedelta):
+        return str(dt.timedelta(value.days, value.seconds, value.microseconds))
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return str.__str__(value) if isinstance(value, str) else str(value)
+
+
+def as_categories(raw: Raw) -> Raw:
+    """Any column as indices into its distinct values."""
+    if raw.values is not None:
+        return raw
+    is_present = ~raw.missing()
+    distinct, indices = np.unique(raw.cells[is_present], return_inverse=True)
+    cells = np.full(len(raw.cells), -1, np.int32)
+    cells[is_present] = indices
+    values = list(distinct) if raw.form in TIMES else distinct.tolist()
+    if raw.zone is not None:
+        values = [time.astype("M8[us]").item().replace(tzinfo=dt.UTC) for time in values]
+    return Raw("category", cells, values=values)

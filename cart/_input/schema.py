@@ -1,0 +1,194 @@
+"""The columns that a model was fitted on, and the reading of any table in their terms."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import cached_property
+from pathlib import Path
+from sys import _getframe
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cart._checks import refuse
+from cart._columns import Table
+from cart._errors import UnseenCategoryWarning
+from cart._input.features import Cells, Feature, learn_feature
+from cart._input.sources import Source, open_source, sparse_table
+from cart._input.wide import is_blurred, rank_if_blurred
+
+MAX_ROWS = 2**30
+MAX_COLUMNS = 2**27
+PACKAGE = str(Path(__file__).parents[1])
+
+
+class Schema:
+    """`features` is None for unnamed columns that are all numbers.
+
+    `naming` is "text" if the columns had names, "other" if they had labels such as integers,
+    and None if X was no frame.
+    """
+
+    def __init__(
+        self, n_features: int, features: Sequence[Feature] | None = None, naming: str | None = None
+    ) -> None:
+        self.n_features, self.naming, self._features = n_features, naming, features
+        self.is_numeric = all(feature.kind in ("number", "boolean") for feature in features or ())
+
+    @cached_property
+    def features(self) -> Sequence[Feature]:
+        return self._features or [Feature(f"x{index}") for index in range(self.n_features)]
+
+    @cached_property
+    def n_levels(self) -> NDArray[np.int32]:
+        if self.is_numeric:
+            return np.zeros(self.n_features, np.int32)
+        return np.array([len(feature.levels) for feature in self.features], np.int32)
+
+    def title(self, index: int) -> str:
+        return f"column {self.features[index].name!r}" if self.naming else f"column {index}"
+
+    def read(self, X: Any, owner: str = "the tree") -> Table:
+        if (
+            type(X) is np.ndarray
+            and self.is_numeric
+            and X.shape[1:] == (self.n_features,)
+            and X.dtype.kind in "fiub"
+            and X.dtype.isnative
+        ):
+            return _matrix_table(X, None)
+        source = open_source(X)
+        positions = self._positions(source, owner)
+        if self.is_numeric and source.sparse is not None:
+            return sparse_table(source.sparse, by_rows=True)
+        if self.is_numeric and source.matrix is not None:
+            return _matrix_table(source.matrix, source.mask)
+
+        table, news = Table(source.shape[0], self.n_features), []
+        for index, feature in enumerate(self.features):
+            if feature.kind == "id":
+                continue
+            title = self.title(index)
+            column = feature.read(source.read_column(positions[index], title), title)
+            if column is not None:
+                table.set_column(index, column.cells, column.mask, column.lookup)
+                if column.unseen:
+                    more = f" and {len(column.unseen) - 3:,} more" * (len(column.unseen) > 3)
+                    news.append(f"{title} ({', '.join(map(repr, column.unseen[:3]))}{more})")
+        if news:
+            warnings.warn(
+                f"Levels that the model never saw follow the heavier child: {'; '.join(news)}.",
+                UnseenCategoryWarning,
+                stacklevel=_callers_level(),
+            )
+        return table
+
+    def _positions(self, source: Source, owner: str) -> Sequence[int]:
+        if self.naming and source.labels is not None:
+            position_of = {str(label): index for index, label in enumerate(source.labels)}
+            absent = [f.name for f in self.features if f.name not in position_of and f.kind != "id"]
+            if not absent:
+                return [position_of.get(feature.name, -1) for feature in self.features]
+            if self.naming == "text":
+                raise ValueError(
+                    f"X lacks the column{'s' * (len(absent) > 1)} {', '.join(map(repr, absent[:20]))}"
+                    ", which the model was fitted on. Add it, empty if need be."
+                )
+        if source.shape[1] != self.n_features:
+            raise ValueError(
+                f"X has {source.shape[1]} features, but {owner} is expecting "
+                f"{self.n_features} features as input. Pass the columns it was fitted on."
+            )
+        return range(self.n_features)
+
+    def state(self) -> dict[str, Any]:
+        features = self._features and [asdict(feature) for feature in self._features]
+        return {"n_features": self.n_features, "features": features, "naming": self.naming}
+
+
+def restore_schema(state: dict[str, Any]) -> Schema:
+    n_features, features = int(state["n_features"]), state["features"]
+    if not 0 < n_features <= MAX_COLUMNS or (features and len(features) != n_features):
+        raise ValueError("The model is damaged: its columns are miscounted.")
+    features = features and [Feature(**{**f, "levels": tuple(f["levels"])}) for f in features]
+    return Schema(n_features, features, state["naming"])
+
+
+def learn_schema(X: Any, categorical_features: Any, drops_ids: bool) -> tuple[Schema, Table]:
+    source = open_source(X)
+    n_rows, n_columns = _checked_shape(source)
+    listed = _listed_columns(categorical_features, source)
+    if not listed and source.sparse is not None:
+        return Schema(n_columns), sparse_table(source.sparse, by_rows=False)
+    if not listed and source.matrix is not None and not is_blurred(source.matrix):
+        return Schema(n_columns), _matrix_table(source.matrix, source.mask)
+
+    labels, naming = source.labels, None
+    if labels is not None:
+        naming = "text" if all(isinstance(label, str) for label in labels) else "other"
+    table, features = Table(n_rows, n_columns), []
+    for index in range(n_columns):
+        name = f"x{index}" if labels is None else str(labels[index])
+        title = f"column {name!r}" if naming else f"column {index}"
+        is_listed = None if listed is None else index in listed
+        raw = source.read_column(index, title)
+        feature, column = learn_feature(name, raw, title, is_listed, drops_ids and n_columns > 1)
+        features.append(feature)
+        if column is not None:
+            _set_for_training(table, index, feature, column, title)
+    if len({feature.name for feature in features}) < n_columns:
+        raise ValueError("X has duplicate column names, once they are text. Rename them.")
+    return Schema(n_columns, features, naming), table
+
+
+def _set_for_training(table: Table, index: int, feature: Feature, column: Cells, title: str) -> None:
+    n_unordered = len(feature.levels) if feature.kind == "category" else 0
+    table.set_column(index, column.cells, column.mask, column.lookup, n_unordered)
+    if column.lookup is None:
+        rank_if_blurred(table, index, column.cells, column.mask, title)
+
+
+def _matrix_table(matrix: NDArray[Any], mask: NDArray[np.bool_] | None) -> Table:
+    table = Table(*matrix.shape)
+    table.set_matrix(matrix, mask)
+    return table
+
+
+def _checked_shape(source: Source) -> tuple[int, int]:
+    n_rows, n_columns = source.shape
+    for size, what, most in ((n_rows, "sample", MAX_ROWS), (n_columns, "feature", MAX_COLUMNS)):
+        if size == 0:
+            raise ValueError(
+                f"X has 0 {what}(s) (shape={source.shape}) while a minimum of 1 is required."
+            )
+        if size > most:
+            raise ValueError(f"X has {size:,} {what}s. The limit is {most:,}.")
+    return n_rows, n_columns
+
+
+def _listed_columns(given: Any, source: Source) -> set[int] | None:
+    """None means that each column's type decides."""
+    if isinstance(given, str) and given == "from_dtype":
+        return None
+    allowed = "'from_dtype', None, or a list of names, indices or one boolean a column"
+    if given is not None and (isinstance(given, str) or not np.iterable(given)):
+        refuse("categorical_features", given, allowed)
+    items, n_columns = [] if given is None else list(given), source.shape[1]
+    if items and all(isinstance(item, bool | np.bool_) for item in items):
+        if len(items) != n_columns:
+            refuse("categorical_features", given, f"a mask of {n_columns} columns")
+        return set(np.flatnonzero(items).tolist())
+    labels = [] if source.labels is None else list(source.labels)
+    for item in items:
+        is_index = isinstance(item, int | np.integer) and 0 <= item < n_columns
+        if not (is_index or (isinstance(item, str) and item in labels)):
+            raise ValueError(f"categorical_features names {item!r}, which is no column of X.")
+    return {labels.index(item) if isinstance(item, str) else int(item) for item in items}
+
+
+def _callers_level() -> int:
+    level = 1
+    while _getframe(level).f_code.co_filename.startswith(PACKAGE):
+        level += 1
+    return level

@@ -1,0 +1,183 @@
+"""A node's rows in one column, as items that a split keeps whole, with a record for each.
+
+The items of a categorical column are its levels, in order, and then its missing rows. Those of
+a random cut are its two sides.
+"""
+
+from libc.float cimport DBL_MAX
+from libc.math cimport INFINITY, ldexp
+from libc.string cimport memcpy, memset
+
+from cart._columns cimport read_rows
+from cart._common cimport larger, smaller
+from cart._impurity cimport CLASSES, COUNT, add_to_record
+from cart._problem cimport CHI_SQUARE, LEARN, scramble, weight_of
+from cart._summary cimport sort_indices
+
+cdef enum:
+    BLOCK_ROWS = 512
+    MIN_CLASSES_TO_NARROW = 8
+    LEVELS_SCANNED_A_ROW = 8  # With more levels than this to a row, those present are sorted.
+
+
+cdef void read_levels(
+    const Problem* problem, intp column, Rows rows, uint32_t* levels
+) noexcept nogil:
+    # A missing row gets the number of levels.
+    cdef double values[BLOCK_ROWS]
+    cdef double missing = problem.columns[column].n_levels
+    cdef intp first = 0, count, i
+    while first < rows.count:
+        count = min(<intp> BLOCK_ROWS, rows.count - first)
+        read_rows(&problem.columns[column], rows.ids + first, count, values)
+        for i in range(count):
+            levels[first + i] = <int> smaller(values[i], missing)
+        first += count
+
+
+cdef inline int open_column(Items self, const Summary* node, intp column) except -1 nogil:
+    self.problem, self.node, self.column = self.whole_problem[0], node[0], column
+    self.row_ids = NULL
+    return 0
+
+
+cdef inline void count_items(Items self) noexcept nogil:
+    cdef bint has_missing = self.records[self.n_levels * self.problem.record_width + COUNT] > 0
+    self.n_items = self.n_levels + (has_missing and self.problem.gaps == LEARN)
+
+
+cdef int narrow_classes(Items self, Rows rows) except -1 nogil:
+    cdef intp present = self.summariser.count_classes(rows), label, i
+    self.reserve(&self.class_slots, self.problem.n_classes * sizeof(uint32_t))
+    self.reserve(&self.per_class, present * sizeof(double))
+    for i in range(present):
+        label = self.summariser.labels[i]
+        self.class_slots[label] = i
+        if self.node.criterion == CHI_SQUARE:
+            self.per_class[i] = self.node.per_class[label]
+    self.node.majority, self.node.per_class = self.class_slots[self.node.majority], self.per_class
+    self.problem.n_classes = present
+    self.problem.part_width = self.problem.record_width = CLASSES + present
+    return 0
+
+
+cdef int tally(Items self, Rows rows) except -1 nogil:
+    cdef bint narrows = (
+        self.problem.n_classes >= max(MIN_CLASSES_TO_NARROW, 2 * self.node.n_classes_present)
+        and self.problem.outputs == NULL
+    )
+    if narrows:
+        narrow_classes(self, rows)
+    cdef Problem problem = self.problem  # Copies can stay in registers.
+    cdef Summary node = self.node
+    cdef size_t size = (self.n_levels + 1) * problem.record_width * sizeof(double)
+    cdef const uint32_t* items = self.row_items
+    cdef double target
+    cdef intp i
+    self.reserve(&self.records, size)
+    cdef double* records = self.records
+    memset(records, 0, size)
+    for i in range(rows.count):
+        target = self.class_slots[<intp> rows.targets[i]] if narrows else rows.targets[i]
+        add_to_record(
+            &problem, &node, records + items[i] * problem.record_width, target,
+            weight_of(rows.weights, rows.ids[i]),
+        )
+    count_items(self)
+    return 0
+
+
+cdef class Items(Workspace):
+    cdef int load_records(
+        self, const Summary* node, intp column, const double* records
+    ) except -1 nogil:
+        # From a record for every level, or for each side, and one for the missing rows.
+        open_column(self, node, column)
+        cdef intp n_records = self.problem.columns[column].n_levels or 2, level
+        cdef intp width = self.problem.record_width
+        self.reserve(&self.records, (n_records + 1) * width * sizeof(double))
+        self.n_levels = 0
+        for level in range(n_records + 1):
+            if records[COUNT] or level == n_records:
+                memcpy(self.records + self.n_levels * width, records, width * sizeof(double))
+                self.levels[self.n_levels] = level
+                self.n_levels += level < n_records
+            records += width
+        count_items(self)
+        return 0
+
+    cdef int load_rows(
+        self, const Summary* node, intp column, Rows rows, const uint32_t* levels_by_id
+    ) except -1 nogil:
+        # `levels_by_id`, unless it is NULL, stands in for the column.
+        open_column(self, node, column)
+        self.reserve(&self.row_items, rows.count * sizeof(uint32_t))
+        cdef intp missing = self.problem.columns[column].n_levels, present = 0, i
+        cdef uint32_t* items = self.row_items
+        cdef uint32_t* slots = self.slots
+        cdef uint32_t* levels = self.levels
+        if levels_by_id == NULL:
+            read_levels(&self.problem, column, rows, items)
+        else:
+            self.row_ids = rows.ids
+            for i in range(rows.count):
+                items[i] = levels_by_id[rows.ids[i]]
+        if missing <= LEVELS_SCANNED_A_ROW * rows.count:
+            for i in range(rows.count):
+                slots[items[i]] = 1
+            for i in range(missing):
+                levels[present] = i
+                present += slots[i]
+        else:
+            slots[missing] = 1
+            for i in range(rows.count):
+                levels[present] = items[i]
+                present += 1 - slots[items[i]]
+                slots[items[i]] = 1
+            sort_indices(levels, present)
+        levels[present], self.n_levels = missing, present
+        for i in range(present + 1):
+            slots[levels[i]] = i
+        for i in range(rows.count):
+            items[i] = slots[items[i]]
+        for i in range(present + 1):
+            slots[levels[i]] = 0
+        return tally(self, rows)
+
+    cdef int load_sides(
+        self, const Summary* node, intp column, Rows rows, const double* values, Draw draw
+    ) except -1 nogil:
+        open_column(self, node, column)
+        self.reserve(&self.row_items, rows.count * sizeof(uint32_t))
+        cdef uint32_t* items = self.row_items
+        cdef bint learns = self.problem.gaps == LEARN
+        cdef intp i
+        for i in range(rows.count):
+            items[i] = drawn_side(draw, learns, values[i])
+        self.n_levels = 2
+        return tally(self, rows)
+
+    cdef Draw draw_cut(
+        self, const Summary* node, intp column, const double* values, intp count
+    ) noexcept nogil:
+        # Uniform between the lowest and highest finite values.
+        cdef unsigned long long bits = scramble(scramble(node.place.seed) ^ column)
+        cdef double low = INFINITY, high = -INFINITY, share = ldexp(bits >> 11, -53)
+        cdef double lowest = INFINITY, highest = -INFINITY
+        cdef intp n_missing = 0, i
+        cdef Draw draw
+        for i in range(count):
+            lowest, highest = smaller(values[i], lowest), larger(values[i], highest)
+            n_missing += values[i] != values[i]
+        low, high = lowest, highest
+        if lowest == -INFINITY or highest == INFINITY:
+            low, high = INFINITY, -INFINITY
+            for i in range(count):
+                if -DBL_MAX <= values[i] <= DBL_MAX:
+                    low, high = smaller(values[i], low), larger(values[i], high)
+        draw.limit = low * (1 - share) + high * share
+        if not lowest <= draw.limit < highest:
+            draw.limit = lowest
+        draw.saw_missing, draw.missing_alone = n_missing > 0, not lowest < highest
+        draw.missing_left = bits & 1 and not draw.missing_alone
+        return draw

@@ -1,0 +1,136 @@
+"""Cost-complexity pruning: the nested subtrees that weakest links give, and cutting to one."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cart._fitted_tree import ROUNDING, Floats, Tree
+from cart._tree import FIGURE
+from cart._weakest_link import collapse_alphas
+
+TIE = 2.0**-40
+SMALLEST = math.ulp(0)
+
+
+class Bunch(dict[str, Any]):
+    """A dict whose keys are also attributes."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(name)
+        return self[name]
+
+
+class WeakestLinks:
+    """A tree's pruning path. Step 0 is the whole tree, and the last is its root alone.
+
+    `alphas` and risks are in units of 2 ** exponent, which keeps them in range.
+    """
+
+    def __init__(self, tree: Tree, *, by_errors: bool) -> None:
+        self.tree, self.splits = tree, np.flatnonzero(tree._nodes["to_right"])
+        if by_errors:
+            self.risks, self.exponent = _error_risks(tree), 0
+        else:
+            self.risks, self.exponent = tree._losses()
+            self.risks /= tree._nodes["weight"][0]
+        self.gains = tree._gains(self.risks, self.splits)
+        alphas = collapse_alphas(tree._nodes, tree.n_features, self.gains)
+
+        # Alphas that differ only by rounding are one step, at the lowest of them.
+        order = alphas.argsort()
+        alphas = alphas[order]
+        slack = np.minimum(ROUNDING * self.risks[self.splits[order]], alphas / 2**20) + TIE * alphas
+        is_first = np.ones(len(alphas), bool)
+        is_first[1:] = np.diff(alphas) > np.maximum(slack[1:], slack[:-1])
+        self.alphas = np.append(0, alphas[is_first].clip(SMALLEST))
+        self.split_steps = np.empty(len(alphas), np.intp)  # The step at which each collapses.
+        self.split_steps[order] = is_first.cumsum()
+        self.n_leaves = tree.n_leaves - np.r_[0, np.flatnonzero(is_first)[1:], len(alphas)]
+        self.n_leaves = self.n_leaves[: len(self.alphas)]
+
+    @cached_property
+    def true_alphas(self) -> Floats:
+        with np.errstate(over="ignore", under="ignore"):
+            alphas = np.ldexp(self.alphas, self.exponent)
+        alphas[1:] = alphas[1:].clip(SMALLEST)
+        alphas[self.alphas == SMALLEST] = SMALLEST
+        return alphas
+
+    def step_at(self, ccp_alpha: float) -> int:
+        # An alpha worked out by hand may be a rounding short of ours.
+        reach = ccp_alpha * (1 + TIE / 4)
+        return int(np.searchsorted(self.true_alphas, reach, "right")) - 1
+
+    def path(self) -> Bunch:
+        alphas = self.true_alphas
+        risks = np.bincount(self.split_steps, self.gains, len(alphas)).cumsum()
+        risks += self.risks[self.tree._nodes["to_right"] == 0].sum()
+        kept = np.append(alphas[:-1] < alphas[1:], True)  # Past float64's range, steps merge.
+        with np.errstate(over="ignore", under="ignore"):
+            impurities = np.ldexp(risks[kept], self.exponent)
+        return Bunch(ccp_alphas=alphas[kept], impurities=impurities, n_leaves=self.n_leaves[kept])
+
+    def lifetimes(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """For each node, the step from which it is a leaf and the step at which it is gone."""
+        first = np.zeros(self.tree.node_count, np.intp)
+        end = np.full(self.tree.node_count, len(self.alphas))
+        first[self.splits] = end[self.splits + 1] = self.split_steps
+        end[self.splits + self.tree._nodes["to_right"][self.splits]] = self.split_steps
+        return first, end
+
+    def tree_at(self, step: int) -> Tree:
+        first, end = self.lifetimes()
+        return _cut(self.tree, end > step, first > step) if step else self.tree
+
+
+def _error_risks(tree: Tree) -> Floats:
+    weights, factors = tree._class_weights(), tree._class_factors
+    if factors is not None:
+        weights /= factors.costs
+    weights /= weights[0, 0].sum()
+    if factors is not None and factors.cost_matrix is not None:
+        return np.asarray((weights[:, 0] @ factors.cost_matrix).min(axis=1))
+    np.put_along_axis(weights, weights.argmax(axis=2, keepdims=True), 0, axis=2)
+    return np.asarray(weights.sum(axis=2).mean(axis=1))
+
+
+def _cut(tree: Tree, is_kept: NDArray[np.bool_], is_split: NDArray[np.bool_]) -> Tree:
+    # In preorder, the last kept node at or before a dropped one is the leaf that takes it in.
+    new_index, kept = is_kept.cumsum() - 1, np.flatnonzero(is_kept)
+    nodes = tree._nodes[kept]
+    nodes["to_right"] = new_index[kept + nodes["to_right"]] - np.arange(len(kept))
+    for field, value in (
+        *(("to_right", 0), ("feature", -2), ("threshold", -2), ("residual", 0)),
+        *(("missing_left", 0), ("saw_missing", 0)),
+    ):
+        nodes[field][~is_split[kept]] = value
+
+    annexes = {}
+    for name, items in tree._annexes.items():
+        annexes[name] = items[(is_kept if name == "values" else is_split)[items["node"]]]
+        annexes[name]["node"] = new_index[annexes[name]["node"]]
+    if tree._n_classes:
+        annexes["class_weights"] = _pooled_class_weights(tree, new_index)
+    return Tree(
+        nodes, annexes, tree._schema, tree._n_classes, tree.n_outputs, tree._weight_unit,
+        tree._class_factors,
+    )
+
+
+def _pooled_class_weights(tree: Tree, new_index: NDArray[np.intp]) -> NDArray[Any]:
+    listed, n_keys = tree._annexes["class_weights"], tree.n_outputs * tree.max_n_classes
+    is_pure = tree._nodes["to_right"] == 0
+    is_pure[listed["node"]] = False
+    leaves = np.concatenate([new_index[is_pure], new_index[listed["node"]]])
+    keys = np.concatenate([tree._nodes["value"][is_pure].astype(np.intp), listed["key"]])
+    pairs, indices = np.unique(leaves * n_keys + keys, return_inverse=True)
+    pooled = np.empty(len(pairs), FIGURE)
+    pooled["node"], pooled["key"] = np.divmod(pairs, n_keys)
+    pooled["value"] = np.bincount(
+        indices, np.concatenate([tree._nodes["weight"][is_pure], listed["value"]])
+    )
+    return pooled

@@ -1,0 +1,15 @@
+from libc.stdint cimport uint8_t
+
+from cart._contest cimport Split
+from cart._problem cimport Rows, Summary
+from cart._splitter cimport Splitter
+from cart._workspace cimport Workspace
+
+
+cdef class Significance(Workspace):
+    cdef Splitter splitter
+    cdef uint8_t* sides
+    cdef double* table
+    cdef double* values
+
+    cdef int passes(self, const Summary* node, Rows rows, const Split* split) except -1 nogil

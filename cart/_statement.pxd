@@ -1,0 +1,10 @@
+from cart._problem cimport Problem
+from cart._workspace cimport Workspace
+
+
+cdef class Statement(Workspace):
+    cdef Problem problem
+    cdef const double* weights
+    cdef const double* case_weights
+    cdef double* count_terms
+    cdef tuple sources
