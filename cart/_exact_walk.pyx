@@ -125,7 +125,7 @@ cdef class ExactWalk:
         cdef const Node* node = &self.nodes[index]
         cdef intp n_levels = self.n_levels[node.feature], i
         cdef bint stops = self.has_surrogates(index)
-        sides[-1] = UNSETTLED if stops else not node.missing_left
+        (sides - 1)[0] = UNSETTLED if stops else not node.missing_left
         memset(sides, UNSETTLED if stops else heavier_side(node), n_levels + 1)
         if node.threshold == node.threshold:
             for i in range(n_levels):

@@ -17,6 +17,7 @@ cdef class LevelMedians(Workspace):
         self, intp output, const uint32_t* items, const uint32_t* ids, intp n_items
     ) except -1 nogil
     cdef void open_side(self) noexcept nogil
-    cdef void add(self, intp item, double sign) noexcept nogil
+    cdef void add(self, intp item) noexcept nogil
+    cdef void remove(self, intp item) noexcept nogil
     cdef double median_of(self, intp item, double weight) noexcept nogil
     cdef int score_subsets(self, double share, double* scores) except -1 nogil

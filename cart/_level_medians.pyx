@@ -46,10 +46,14 @@ cdef class LevelMedians(Workspace):
     cdef void open_side(self) noexcept nogil:
         self.medians.open_side(self.output)
 
-    cdef void add(self, intp item, double sign) noexcept nogil:
+    cdef void add(self, intp item) noexcept nogil:
         cdef intp i
         for i in range(self.starts[item], self.starts[item + 1]):
-            self.medians.add(self.members[i], sign)
+            self.medians.add(self.members[i])
+
+    cdef void remove(self, intp item) noexcept nogil:
+        cdef intp first = self.starts[item]
+        self.medians.remove(self.members + first, self.starts[item + 1] - first)
 
     cdef double median_of(self, intp item, double weight) noexcept nogil:
         cdef const uint32_t* member = self.members + self.starts[item]

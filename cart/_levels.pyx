@@ -79,24 +79,29 @@ cdef int note_medians(LevelSearch self) except -1 nogil:
         for item in range(self.n_items):
             record = <double*> record_of(self, item) + output * self.problem.part_width
             record[SUM] = self.level_medians.median_of(item, record[WEIGHT]) * record[WEIGHT]
-            self.level_medians.add(item, 1)
+            self.level_medians.add(item)
         present_score += share * self.level_medians.medians.score()
     leave_out(&self.terms, &self.problem, &self.node, present_score, 0, 0)
     return 0
 
 
 cdef void score_each_alone(LevelSearch self, double share, bint with_missing) noexcept nogil:
-    cdef intp item, other, sign
-    for sign in range(-1, 2, 2):
-        self.level_medians.open_side()
-        for other in range(self.n_levels if sign < 0 else 0):
-            self.level_medians.add(other, 1)
-        if self.n_items > self.n_levels and with_missing == (sign > 0):
-            self.level_medians.add(self.n_levels, 1)
-        for item in range(self.n_levels if with_missing else self.n_items):
-            self.level_medians.add(item, sign)
-            self.median_scores[2 * item + with_missing] += share * self.level_medians.medians.score()
-            self.level_medians.add(item, -sign)
+    cdef intp end = self.n_levels if with_missing else self.n_items, item
+    cdef double* scores = self.median_scores + with_missing
+    self.level_medians.open_side()
+    if with_missing:
+        self.level_medians.add(self.n_levels)
+    for item in range(end):
+        self.level_medians.add(item)
+        scores[2 * item] += share * self.level_medians.medians.score()
+        self.level_medians.remove(item)
+    self.level_medians.open_side()
+    for item in range(end):
+        self.level_medians.add(item)
+    for item in range(end):
+        self.level_medians.remove(item)
+        scores[2 * item] += share * self.level_medians.medians.score()
+        self.level_medians.add(item)
 
 
 cdef int score_medians(LevelSearch self, Family family) except -1 nogil:
@@ -113,7 +118,7 @@ cdef int score_medians(LevelSearch self, Family family) except -1 nogil:
         for side in range(2 if family == ORDERED else 0):
             self.level_medians.open_side()
             for k in range(1, count):
-                self.level_medians.add(self.order.order[count - k if side else k - 1], 1)
+                self.level_medians.add(self.order.order[count - k if side else k - 1])
                 self.median_scores[count - k if side else k] += (
                     share * self.level_medians.medians.score()
                 )

@@ -42,7 +42,8 @@ cdef class Medians(Workspace):
 
     cdef int rank(self, const Summary* node, Rows rows, intp n_ids) except -1 nogil
     cdef void open_side(self, intp output) noexcept nogil
-    cdef void add(self, intp rank, double sign) noexcept nogil
+    cdef void add(self, intp rank) noexcept nogil
+    cdef void remove(self, const uint32_t* ranks, intp count) noexcept nogil
     cdef double score(self) noexcept nogil
     cdef double median(self) noexcept nogil
 

@@ -42,6 +42,14 @@ cdef inline Finger settle(Medians self, Finger finger, double weight) noexcept n
     return finger
 
 
+cdef inline Mass sum_of(const Mass* first, const Mass* end) noexcept nogil:
+    cdef Mass mass = Mass(0, 0)
+    while first < end:
+        mass = Mass(mass.weight + first.weight, mass.total + first.total)
+        first += 1
+    return mass
+
+
 cdef int lay_tiers(Medians self) except -1 nogil:
     cdef intp size = self.count, tier
     self.reserve(&self.masses, (2 * self.count + MAX_TIERS) * sizeof(Mass))
@@ -95,8 +103,8 @@ cdef class Medians(Workspace):
         self.finger.rank = self.count // 2
         self.whole = self.finger.below = Mass(0, 0)
 
-    cdef void add(self, intp rank, double sign) noexcept nogil:
-        cdef double weight = sign * self.targets[rank].weight
+    cdef void add(self, intp rank) noexcept nogil:
+        cdef double weight = self.targets[rank].weight
         cdef double total = weight * self.targets[rank].deviation
         cdef double is_below = rank < self.finger.rank
         cdef intp tier
@@ -107,6 +115,22 @@ cdef class Medians(Workspace):
             self.tiers[tier][rank].weight += weight
             self.tiers[tier][rank].total += total
             rank >>= TIER_BITS
+
+    cdef void remove(self, const uint32_t* ranks, intp count) noexcept nogil:
+        # Sums are made again from their parts, because subtraction could cancel.
+        cdef intp i, rank, tier
+        cdef Mass* end
+        for i in range(count):
+            rank = ranks[i]
+            self.masses[rank] = Mass(0, 0)
+            for tier in range(1, self.n_tiers):
+                rank >>= TIER_BITS
+                end = self.tiers[tier - 1] + ((rank + 1) << TIER_BITS)
+                self.tiers[tier][rank] = sum_of(
+                    self.tiers[tier - 1] + (rank << TIER_BITS), min(end, self.tiers[tier])
+                )
+        self.whole = sum_of(self.tiers[self.n_tiers - 1], self.masses + self.n_masses)
+        self.finger.rank, self.finger.below = 0, Mass(0, 0)
 
     cdef double score(self) noexcept nogil:
         self.finger = settle(self, self.finger, self.whole.weight / 2)

@@ -109,7 +109,7 @@ cdef inline void sweep_as(
             row = index_of(entry[i * step])
 
         if criterion == ABSOLUTE_ERROR:
-            scanner.medians.add(scanner.medians.ranks[row], 1)
+            scanner.medians.add(scanner.medians.ranks[row])
             side.weight += weight_of(weights, row)
         elif entry_t is uint64_t and rarely(row == zeros_index):
             side = add_zeros(criterion, problem, summary, side, scanner.record, run.zeros + part)

@@ -116,6 +116,9 @@ cdef void summarise_poisson(Rows rows, Summary* node) noexcept nogil:
     cdef intp i
     node.frame.centre = centre
     sum_deviations(rows, node, &low, &high)
+    if node.score > node.loss:  # The mean's own rounding outweighs the spread.
+        centre = node.frame.centre = centre + node.total / node.weight
+        sum_deviations(rows, node, &low, &high)
     for i in range(rows.count):
         add(&loss, weight_of(rows.weights, rows.ids[i]) * centre * half_deviance(
             deviation(node.frame, rows.targets[i]) / centre

@@ -72,6 +72,8 @@ cdef double survey_cells(
             right[v][k] = score_record(node.criterion, problem, node, above[v] + k * width)
             right[v][k] -= terms.base
             valid_gains[v][k] = -INFINITY
+            if v and below[0][k * width + COUNT] == 0:
+                continue  # Missing rows alone are only ever offered on the right.
             if is_allowed(terms, problem, node, below[v] + k * width, above[v] + k * width):
                 valid_gains[v][k] = left[v][k] + right[v][k]
                 overall = larger(valid_gains[v][k], overall)
