@@ -5,19 +5,19 @@ from .peers import fit_cart
 
 
 class Fit:
-    params = (list(CASES), [1, 2])
-    param_names = ("case", "threads")
+    params = (list(CASES),)
+    param_names = ("case",)
     timeout = 300
 
-    def setup(self, name, threads):
+    def setup(self, name):
         self.case = CASES[name]
         self.X, self.y = self.case.load()
 
-    def time_fit(self, name, threads):
-        fit_cart(self.X, self.y, self.case.classes, self.case.depth, threads)
+    def time_fit(self, name):
+        fit_cart(self.X, self.y, self.case, 2)
 
-    def peakmem_fit(self, name, threads):
-        self.time_fit(name, threads)
+    def peakmem_fit(self, name):
+        self.time_fit(name)
 
 
 class Predict:
@@ -29,7 +29,7 @@ class Predict:
         case = CASES[name]
         self.X, y = case.load()
         self.row = self.X[:1]
-        self.predict = fit_cart(self.X, y, case.classes, case.depth, 2)
+        self.predict = fit_cart(self.X, y, case, 2)
         self.predict(self.row)
 
     def time_batch(self, name):

@@ -11,7 +11,7 @@ from .datasets import make_table
 
 ROWS, COLUMNS = 5_000_000, 40
 BUDGET = ROWS * COLUMNS + 32 * ROWS + 64 * 2**20
-NODE_BYTES = 56
+NODE_BYTES = 64
 
 
 def memory(field):

@@ -1,8 +1,13 @@
-"""Seeded synthetic tables for the benchmarks."""
+"""The benchmarks' tables: seeded synthetic ones, and real ones where they are to be had."""
+
+import gzip
+from pathlib import Path
 
 import numpy as np
 
 SIGNAL_COLUMNS = 10
+FLIGHTS = Path(__file__).resolve().parents[2] / "shared/data/flights.parquet"
+FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")  # Debian's dataset-fashion-mnist.
 
 
 def make_features(rows, columns, dtype=np.float32, seed=0):
@@ -30,3 +35,50 @@ def make_noise(rows, columns, seed=0):
     return make_features(rows, columns, seed=seed), np.random.default_rng(seed + 1).integers(
         2, size=rows
     )
+
+
+def make_counts():
+    X, y = make_table(200_000, 20, 0)
+    return X, np.random.default_rng(2).poisson(np.exp(y / 4))
+
+
+def make_outputs():
+    X = make_features(200_000, 20)
+    return X, np.column_stack([make_target(X[:, first:], 0, first) for first in range(3)])
+
+
+def make_sparse(rows=200_000, columns=20_000):
+    from scipy import sparse
+
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((rows, columns), density=0.001, format="csc", dtype=np.float32, rng=rng)
+    effects = rng.normal(size=columns) * (rng.random(columns) < 0.1)
+    return X, (X @ effects + 0.1 * rng.normal(size=rows) > 0).astype(int)
+
+
+def load_flights(noise_levels=0):
+    import pandas as pd
+
+    if not FLIGHTS.exists():
+        raise NotImplementedError(f"needs {FLIGHTS}")
+    X = pd.read_parquet(FLIGHTS)
+    if noise_levels:
+        codes = np.random.default_rng(0).integers(noise_levels, size=len(X))
+        X["noise"] = pd.Categorical.from_codes(codes, [f"n{i}" for i in range(noise_levels)])
+    return X, X.pop("target")
+
+
+def load_mixed():
+    X = load_flights()[0].sample(50_000, random_state=0)
+    noise = np.random.default_rng(0).normal(size=len(X))
+    return X, X["distance"] / 100 + X["carrier"].cat.codes + 3 * noise
+
+
+def load_fashion_mnist():
+    if not FASHION_MNIST.exists():
+        raise NotImplementedError(f"needs {FASHION_MNIST}")
+    images, labels = (
+        np.frombuffer(gzip.decompress((FASHION_MNIST / name).read_bytes()), np.uint8)
+        for name in ("train-images-idx3-ubyte.gz", "train-labels-idx1-ubyte.gz")
+    )
+    return images[16:].reshape(-1, 784).copy(), labels[8:].astype(int)

@@ -23,35 +23,38 @@ def fastest(call, seconds):
 
 
 def time_library(library, case, X, y, threads, seconds):
-    FITTERS[library](
-        X[:1000], y[:1000], case.classes, case.depth, threads
-    )  # Imports, and warms up.
-    predict, fit_time = fastest(
-        lambda: FITTERS[library](X, y, case.classes, case.depth, threads), seconds
-    )
+    FITTERS[library](X[:1000], y[:1000], case, threads)  # Imports, and warms up.
+    predict, fit_time = fastest(lambda: FITTERS[library](X, y, case, threads), seconds)
     predictions, predict_time = fastest(lambda: predict(X), seconds / 5)
     return fit_time, predict_time, training_loss(predictions, y, case.classes)
 
 
 def race(name, libraries, threads, seconds):
     case = CASES[name]
-    X, y = case.load()
+    try:
+        X, y = case.load()
+    except NotImplementedError as reason:
+        print(f"\n{name}: skipped; it {reason}")
+        return
     print(f"\n{name}: {X.shape[0]:,} x {X.shape[1]}, depth {case.depth}, {threads} threads")
     print(f"{'':16}{'fit, s':>10}{'ratio':>8}{'predict, s':>12}{'ratio':>8}{'training loss':>15}")
-    results = {}
-    entries = [("cart", "cart", threads), ("cart, 1 thread", "cart", 1)]
-    entries += [(peer, peer, threads) for peer in libraries if can_fit(peer, case, X)]
-    for label, library, n_threads in entries:
-        results[label] = fit, predict, loss = time_library(library, case, X, y, n_threads, seconds)
-        own_fit, own_predict, _ = results["cart"]
+    entries = [("cart", "cart", case, threads), ("cart, 1 thread", "cart", case, 1)]
+    entries += [(peer, peer, case, threads) for peer in libraries if can_fit(peer, case, X)]
+    if case.rival is not None:
+        entries.append(("cart, Gini", "cart", case._replace(options=case.rival), threads))
+    results = []
+    for label, library, own_case, n_threads in entries:
+        results.append(time_library(library, own_case, X, y, n_threads, seconds))
+        (fit, predict, loss), (own_fit, own_predict, _) = results[-1], results[0]
         print(
             f"{label:16}{fit:10.4g}{fit / own_fit:8.1f}{predict:12.4g}"
             f"{predict / own_predict:8.1f}{loss:15.6f}",
             flush=True,
         )
-    peer_times = [results[peer][0] for peer in libraries if peer in results]
-    if peer_times:
-        print(f"{min(peer_times) / own_fit:.1f} times the fastest peer; the goal is {case.goal}")
+    if results[2:]:
+        print(
+            f"{min(results[2:])[0] / own_fit:.1f} times the fastest peer; the goal is {case.goal}"
+        )
 
 
 def main():

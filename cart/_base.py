@@ -201,7 +201,9 @@ class BaseTree(SklearnEstimator):
             "n_features_in_": schema.n_features,
             "n_outputs_": tree.n_outputs,
             "max_features_": rules.max_features,
-            "is_categorical_": None if schema.is_numeric or not schema.n_levels.any() else schema.n_levels > 0,
+            "is_categorical_": None
+            if schema.is_numeric or not schema.n_levels.any()
+            else schema.n_levels > 0,
         }
         if schema.naming == "text":
             learned["feature_names_in_"] = np.array([f.name for f in schema.features], object)

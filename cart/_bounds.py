@@ -52,6 +52,8 @@ def pac_sample_size(n_leaves: int, n_features: int, *, epsilon: float, delta: fl
     epsilon, delta = check_probability("epsilon", epsilon), check_probability("delta", delta)
     n_splits = int(n_leaves) - 1
     # A Catalan number of shapes, a feature for each split, and a class for each leaf.
-    log_shapes = math.lgamma(2 * n_splits + 1) - math.lgamma(n_splits + 1) - math.lgamma(n_splits + 2)
+    log_shapes = (
+        math.lgamma(2 * n_splits + 1) - math.lgamma(n_splits + 1) - math.lgamma(n_splits + 2)
+    )
     log_trees = log_shapes + n_splits * math.log(n_features) + (n_splits + 1) * math.log(2)
     return math.ceil((log_trees - math.log(delta)) / epsilon)

@@ -7,14 +7,14 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t
 
 from cart._binning cimport N_CODES
-from cart._columns cimport Exact
+from cart._columns cimport Cut
 from cart._common cimport member
 from cart._contest cimport Contest, hold_heats
-from cart._histogram cimport MAX_INHERITED_SQUARES, is_plain
+from cart._histogram cimport MAX_INHERITED_SQUARES
 from cart._impurity cimport impurity_unit
 from cart._partition cimport partition
 from cart._presorted cimport Presorter
-from cart._problem cimport ABSOLUTE_ERROR, LEARN, Frame, Rows, child_place, may_split
+from cart._problem cimport ABSOLUTE_ERROR, LEARN, Frame, Rows, child_place, is_plain, may_split
 from cart._significance cimport Significance
 from cart._splitter cimport Splitter
 from cart._statement cimport Statement
@@ -178,7 +178,7 @@ cdef Node* open_node(Builder self, const Bud* bud, int worker) except NULL nogil
 
 
 cdef intp part_rows(
-    Builder self, Splitter splitter, NodeStore store, Bud* bud, int worker, Exact* cut
+    Builder self, Splitter splitter, NodeStore store, Bud* bud, int worker, Cut* cut
 ) except -1 nogil:
     # Returns how many go left.
     cdef Rows rows = rows_of(self, bud)
@@ -331,7 +331,7 @@ cdef class Builder(Workspace):
         cdef Family family = Family(<void*> self, &bud.summary, children)
         cdef void* store = member(self.stores, worker)
         cdef Node* node = open_node(self, bud, worker)
-        cdef Exact cut
+        cdef Cut cut
         cdef intp count = bud.summary.count, side, n_buds = 0
         cdef intp n_left = part_rows(
             self, <Splitter> member(self.splitters, worker), <NodeStore> store, bud, worker, &cut

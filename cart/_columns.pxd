@@ -34,6 +34,10 @@ cdef struct Exact:
     double nearest
     double residual
 
+cdef struct Cut:
+    Exact at
+    double margin  # No value of the node is nearer to it than this.
+
 cdef struct Column:
     const char* cells
     intp stride
@@ -58,7 +62,7 @@ cdef class Table:
     cdef readonly intp n_rows, n_columns
     # Whether one address and two strides reach every cell, as a cell_t and with no mask.
     cdef bint is_plain_matrix
-    cdef readonly bint has_wide_cells  # Of a type that float64 may round.
+    cdef bint has_long_integers, has_long_doubles  # Which float64 may round.
     cdef intp column_stride
     cdef list arrays
     cdef readonly bint is_sparse  # By columns.
@@ -72,7 +76,7 @@ cdef void read_rows(
 ) noexcept nogil
 cdef void read_range(const Column* column, intp first, intp count, double* values) noexcept nogil
 cdef Exact read_exact(Table table, intp row, intp column) noexcept nogil
-cdef Exact cut_between(const Column* column, double low, double high) noexcept nogil
+cdef Cut cut_between(const Column* column, double low, double high) noexcept nogil
 
 
 cdef inline double load_cell(const cell_t* address) noexcept nogil:
@@ -86,3 +90,9 @@ cdef inline bint at_most(Exact value, Exact limit) noexcept nogil:
     if value.nearest == limit.nearest:
         return value.residual <= limit.residual
     return value.nearest < limit.nearest
+
+
+cdef inline Cut make_cut(double nearest, double residual, double margin) noexcept nogil:
+    cdef Cut cut
+    cut.at.nearest, cut.at.residual, cut.margin = nearest, residual, margin
+    return cut

@@ -64,7 +64,7 @@ cdef class Table:
         if not 0 <= index < self.n_columns or cells.ndim != 1 or len(cells) != self.n_rows:
             raise ValueError("the cells must make a whole column")
         cdef Column* column = &self.columns[index]
-        column[0] = describe(self, cells, mask, lookup is None)
+        column[0] = describe(self, cells, mask)
         self.is_plain_matrix = False
         if lookup is not None:
             self.arrays.append(lookup)
@@ -109,7 +109,23 @@ cdef class Table:
             self.columns[index].n_stored = starts[index + 1] - starts[index]
 
 
-cdef Column describe(Table table, cnp.ndarray cells, cnp.ndarray mask, bint are_values=True):
+def count_codes(cnp.ndarray codes not None, intp n_codes):
+    """Return how many cells hold each whole number below `n_codes`."""
+    cdef Table table = Table(len(codes), 1)
+    cdef double values[1024]
+    cdef intp first, count, code, i
+    cdef intp[::1] counts = np.zeros(n_codes + 1, np.intp)
+    table.set_column(0, codes)
+    for first in range(0, table.n_rows, 1024):
+        count = min(1024, table.n_rows - first)
+        read_range(table.columns, first, count, values)
+        for i in range(count):
+            code = <intp> values[i]
+            counts[code if 0 <= code < n_codes else n_codes] += 1
+    return np.asarray(counts[:n_codes])
+
+
+cdef Column describe(Table table, cnp.ndarray cells, cnp.ndarray mask):
     cdef Column column
     memset(&column, 0, sizeof(column))
     column.cells, column.stride = cnp.PyArray_BYTES(cells), cells.strides[0]
@@ -119,7 +135,8 @@ cdef Column describe(Table table, cnp.ndarray cells, cnp.ndarray mask, bint are_
         if not cnp.PyArray_SAMESHAPE(cells, mask):
             raise ValueError("a mask must have the shape of its cells")
         column.mask, column.mask_stride = cnp.PyArray_BYTES(mask), mask.strides[0]
-    table.has_wide_cells |= are_values and column.cell_type in (INT64, UINT64, LONG_DOUBLE)
+    table.has_long_integers |= column.cell_type in (INT64, UINT64)
+    table.has_long_doubles |= column.cell_type == LONG_DOUBLE
     table.arrays += [cells, mask]
     return column
 
@@ -147,7 +164,10 @@ cdef inline void convert(
     const cell_t* cells, intp stride, const uint32_t* rows, intp count, double* values
 ) noexcept nogil:
     cdef intp i
-    if rows == NULL:
+    if rows == NULL and stride == sizeof(cell_t):  # Vectorises.
+        for i in range(count):
+            values[i] = load_cell(cells + i)
+    elif rows == NULL:
         for i in range(count):
             values[i] = load_cell(<const cell_t*> (<const char*> cells + i * stride))
     else:
@@ -275,7 +295,7 @@ cdef Exact read_exact(Table table, intp row, intp index) noexcept nogil:
     return value
 
 
-cdef Exact cut_between(const Column* column, double low, double high) noexcept nogil:
+cdef Cut cut_between(const Column* column, double low, double high) noexcept nogil:
     # The midpoint of two neighbouring values, or the lower where that would not part them.
     cdef Exact below = Exact(low + 0.0, 0), above = Exact(high, 0), middle
     if column.ranked_values != NULL:
@@ -289,5 +309,8 @@ cdef Exact cut_between(const Column* column, double low, double high) noexcept n
     else:
         middle = Exact((low + high) / 2, 0)
     if isfinite(middle.nearest) and at_most(below, middle) and not at_most(above, middle):
-        return middle
-    return below
+        return make_cut(
+            middle.nearest, middle.residual,
+            min(middle.nearest - below.nearest, above.nearest - middle.nearest),
+        )
+    return make_cut(below.nearest, below.residual, 0)

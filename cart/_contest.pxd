@@ -31,6 +31,7 @@ cdef struct Contest:
     double top
     double tolerance
     bint is_second_pass
+    double first_top  # During the second pass, the highest gain of the first.
     Split split
 
 # Offers one part of a node's cuts.
@@ -73,8 +74,8 @@ cdef inline void offer_column(Contest* contest, intp column, double gain) noexce
 
 cdef inline bint reopen(Contest* contest) noexcept nogil:
     cdef double bar = contest.top - contest.tolerance
-    if contest.is_second_pass or contest.split.gain >= bar:
+    if contest.is_second_pass or contest.split.column < 0 or contest.split.gain >= bar:
         return False
-    contest.top = nextafter(bar, -INFINITY)
+    contest.first_top, contest.top = contest.top, nextafter(bar, -INFINITY)
     contest.is_second_pass = True
     return True

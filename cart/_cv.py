@@ -62,7 +62,9 @@ class CrossValidatedTree(BaseTree):
                 np.arange(len(targets.values)),
                 keeps_bins=True,
             )
-            links, scores = self._score_folds(tree, training, folds, rules.seed, loss, exponent, report)
+            links, scores = self._score_folds(
+                tree, training, folds, rules.seed, loss, exponent, report
+            )
 
         means, errors = _pool(links, scores, len(targets.values))
         best = np.flatnonzero(means <= means.min() + TIE * means[-1])[-1]
@@ -77,7 +79,9 @@ class CrossValidatedTree(BaseTree):
                 "std_error": np.ldexp(errors, exponent),
             }
         alpha = float(links.true_alphas[step])
-        self._adopt(links.tree_at(step), targets.classes, rules, ccp_alpha_=alpha, cv_results_=results)
+        self._adopt(
+            links.tree_at(step), targets.classes, rules, ccp_alpha_=alpha, cv_results_=results
+        )
         return self
 
     def _checked_loss(self) -> str:

@@ -62,7 +62,12 @@ class Engine:
         nodes, annexes = grow(builder, rules.max_leaves, report)
         n_outputs = 1 if sample.outputs is None else sample.outputs.shape[1]
         return Tree(
-            nodes, annexes, self.schema, n_classes, n_outputs, sample.weight_unit,
+            nodes,
+            annexes,
+            self.schema,
+            n_classes,
+            n_outputs,
+            sample.weight_unit,
             sample.class_factors,
         )
 

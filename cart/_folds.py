@@ -17,7 +17,9 @@ ALLOWED = "an int of at least 2, a splitter, or pairs of training and held-out i
 class Folds:
     """A count gives shuffled folds, stratified for classes, that keep any groups whole."""
 
-    def __init__(self, cv: Any, X: Any, y: Any, groups: Any, targets: Targets, weights: Weights) -> None:
+    def __init__(
+        self, cv: Any, X: Any, y: Any, groups: Any, targets: Targets, weights: Weights
+    ) -> None:
         self._n_rows = len(targets.values)
         self._pairs = None
         if is_count(cv, 2):
@@ -26,7 +28,9 @@ class Folds:
             if groups is None:
                 self._fold_of[rows] = _deal_rows(int(cv), rows, targets)
             else:
-                self._fold_of[rows] = _deal_groups(int(cv), read_vector(groups, "groups", self._n_rows)[rows])
+                self._fold_of[rows] = _deal_groups(
+                    int(cv), read_vector(groups, "groups", self._n_rows)[rows]
+                )
             self.count = int(self._fold_of.max()) + 1 if self._fold_of.max() else 0
             return
         if isinstance(cv, str) or not (hasattr(cv, "split") or np.iterable(cv)):
@@ -56,7 +60,8 @@ class Folds:
         if rows.dtype == bool and rows.shape == (self._n_rows,):
             return np.flatnonzero(rows)
         if rows.ndim != 1 or (
-            len(rows) and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= self._n_rows)
+            len(rows)
+            and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= self._n_rows)
         ):
             raise ValueError(f"cv must give row positions from 0 to {self._n_rows - 1}.")
         return np.sort(rows).astype(np.intp)

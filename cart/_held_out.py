@@ -26,11 +26,15 @@ def path_losses(
     tree = links.tree
     if tree._n_classes and tree.n_outputs == 1:
         # Rows of one class lose the same in a node, so their weights can be pooled.
-        pooled = np.bincount(
-            leaves * tree.max_n_classes + targets.astype(np.intp),
-            weights,
-            tree.node_count * tree.max_n_classes,
-        ).reshape(tree.node_count, -1).astype(np.float64, copy=False)
+        pooled = (
+            np.bincount(
+                leaves * tree.max_n_classes + targets.astype(np.intp),
+                weights,
+                tree.node_count * tree.max_n_classes,
+            )
+            .reshape(tree.node_count, -1)
+            .astype(np.float64, copy=False)
+        )
         sum_upwards(tree._nodes, tree.n_features, pooled)
         losses = _class_losses(tree, loss)[:, 0]
         sums = np.array([np.einsum("ij,ij->i", pooled, terms) for terms in (losses, losses**2)])
@@ -62,7 +66,9 @@ def _sums_along_paths(
     sums, outputs = np.zeros((2, tree.node_count)), np.arange(tree.n_outputs)
     order = leaves.argsort()  # Neighbouring paths then share their nodes in cache.
     targets = targets.reshape(len(leaves), tree.n_outputs)
-    table = _class_losses(tree, loss) if tree._n_classes else np.ldexp(tree.value[:, :, 0], -exponent)
+    table = (
+        _class_losses(tree, loss) if tree._n_classes else np.ldexp(tree.value[:, :, 0], -exponent)
+    )
     n_batches = len(leaves) * (tree.max_depth + 1) * tree.n_outputs // (2 * STEPS_AT_ONCE) + 1
     for rows in np.array_split(order, n_batches):
         nodes, starts = paths_to(tree._nodes, tree.n_features, leaves[rows])

@@ -2,7 +2,7 @@ from libc.stdint cimport uint32_t
 
 from cart._binning cimport Bins
 from cart._common cimport intp
-from cart._problem cimport POISSON, Problem, Rows, Summary
+from cart._problem cimport Problem, Rows, Summary
 from cart._team cimport Team
 from cart._workspace cimport Workspace
 
@@ -32,8 +32,3 @@ cdef class Histograms(Workspace):
     cdef void subtract(self, double* histogram, const double* part) noexcept nogil
     cdef double* borrow(self) noexcept nogil
     cdef void give_back(self, double* histogram) noexcept nogil
-
-
-cdef inline bint is_plain(const Problem* problem, bint is_weighted) noexcept nogil:
-    # Whether rows fit the small cells, and histograms can be subtracted without cancelling.
-    return not is_weighted and problem.outputs == NULL and problem.criterion != POISSON

@@ -13,7 +13,7 @@ from libc.string cimport memset
 from cart._binning cimport N_CODES
 from cart._common cimport member, parts_of, prefetch, vectorised_void
 from cart._impurity cimport CLASSES, COUNT, SQUARES, SUM, WEIGHT, add_records, add_to_record
-from cart._problem cimport Frame, deviation, weight_of
+from cart._problem cimport Frame, deviation, is_plain, weight_of
 
 cdef enum:
     CHUNK_ROWS = 1 << 14

@@ -49,7 +49,7 @@ cdef void read_levels(
 ) noexcept nogil
 
 
-cdef inline intp drawn_side(Draw draw, bint learns, double value) noexcept nogil:
+cdef inline int drawn_side(Draw draw, bint learns, double value) noexcept nogil:
     # 0 or 1, or 2 for a missing value that is left out.
-    cdef intp missing_side = (not draw.missing_left) if learns else 2
+    cdef int missing_side = (not draw.missing_left) if learns else 2
     return (value > draw.limit) + (value != value) * missing_side

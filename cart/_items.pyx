@@ -9,9 +9,9 @@ from libc.math cimport INFINITY, ldexp
 from libc.string cimport memcpy, memset
 
 from cart._columns cimport read_rows
-from cart._common cimport larger, smaller
-from cart._impurity cimport CLASSES, COUNT, add_to_record
-from cart._problem cimport CHI_SQUARE, LEARN, scramble, weight_of
+from cart._common cimport larger, smaller, vectorised_void
+from cart._impurity cimport CLASSES, COUNT, SUM, WEIGHT, add_records, add_to_record
+from cart._problem cimport CHI_SQUARE, LEARN, Frame, deviation, is_plain, scramble, weight_of
 from cart._summary cimport sort_indices
 
 cdef enum:
@@ -61,6 +61,61 @@ cdef int narrow_classes(Items self, Rows rows) except -1 nogil:
     return 0
 
 
+cdef int tally_plainly(Items self, Rows rows, intp size) except -1 nogil:
+    # Of unweighted rows, leaving out SQUARES. Rows take turns in several banks of records, so
+    # that one need not wait for the last.
+    cdef intp n_banks = 4 if rows.count > 16 * size else 1, width = self.problem.record_width, i
+    cdef const uint32_t* items = self.row_items
+    cdef Frame frame = self.node.frame
+    cdef double* record
+    self.reserve(&self.records, n_banks * size * sizeof(double))
+    cdef double* records = self.records
+    memset(records, 0, n_banks * size * sizeof(double))
+    if self.problem.n_classes:
+        for i in range(rows.count):
+            records[(i & n_banks - 1) * size + items[i] * width + CLASSES + <intp> rows.targets[i]] += 1
+    else:
+        for i in range(rows.count):
+            record = records + (i & n_banks - 1) * size + items[i] * width
+            record[WEIGHT], record[SUM] = record[WEIGHT] + 1, record[SUM] + deviation(frame, rows.targets[i])
+    for i in range(1, n_banks):
+        add_records(records, records, records + i * size, size)
+    for _ in range(self.n_levels + 1):
+        for i in range(self.problem.n_classes):
+            records[WEIGHT] += records[CLASSES + i]
+        records[COUNT] = records[WEIGHT]
+        records += width
+    count_items(self)
+    return 0
+
+
+cdef vectorised_void find_drawn_sides(
+    Draw draw, bint learns, const double* values, intp count, uint32_t* sides
+) noexcept nogil:
+    cdef intp i
+    for i in range(count):
+        sides[i] = drawn_side(draw, learns, values[i])
+
+
+cdef bint find_range(const double* values, intp count, double* ends) noexcept nogil:
+    # Returns whether a value is missing. Four at a time, so that none waits for the last.
+    cdef double lows[4]
+    cdef double highs[4]
+    cdef double value
+    cdef bint has_missing = False
+    cdef intp i, lane
+    for lane in range(4):
+        lows[lane], highs[lane] = INFINITY, -INFINITY
+    for i in range(0, count, 4):
+        for lane in range(4):
+            value = values[min(i + lane, count - 1)]
+            lows[lane], highs[lane] = smaller(value, lows[lane]), larger(value, highs[lane])
+            has_missing |= value != value
+    ends[0] = smaller(smaller(lows[0], lows[1]), smaller(lows[2], lows[3]))
+    ends[1] = larger(larger(highs[0], highs[1]), larger(highs[2], highs[3]))
+    return has_missing
+
+
 cdef int tally(Items self, Rows rows) except -1 nogil:
     cdef bint narrows = (
         self.problem.n_classes >= max(MIN_CLASSES_TO_NARROW, 2 * self.node.n_classes_present)
@@ -68,6 +123,8 @@ cdef int tally(Items self, Rows rows) except -1 nogil:
     )
     if narrows:
         narrow_classes(self, rows)
+    elif is_plain(&self.problem, rows.weights != NULL):
+        return tally_plainly(self, rows, (self.n_levels + 1) * self.problem.record_width)
     cdef Problem problem = self.problem  # Copies can stay in registers.
     cdef Summary node = self.node
     cdef size_t size = (self.n_levels + 1) * problem.record_width * sizeof(double)
@@ -149,11 +206,7 @@ cdef class Items(Workspace):
     ) except -1 nogil:
         open_column(self, node, column)
         self.reserve(&self.row_items, rows.count * sizeof(uint32_t))
-        cdef uint32_t* items = self.row_items
-        cdef bint learns = self.problem.gaps == LEARN
-        cdef intp i
-        for i in range(rows.count):
-            items[i] = drawn_side(draw, learns, values[i])
+        find_drawn_sides(draw, self.problem.gaps == LEARN, values, rows.count, self.row_items)
         self.n_levels = 2
         return tally(self, rows)
 
@@ -162,14 +215,12 @@ cdef class Items(Workspace):
     ) noexcept nogil:
         # Uniform between the lowest and highest finite values.
         cdef unsigned long long bits = scramble(scramble(node.place.seed) ^ column)
-        cdef double low = INFINITY, high = -INFINITY, share = ldexp(bits >> 11, -53)
-        cdef double lowest = INFINITY, highest = -INFINITY
-        cdef intp n_missing = 0, i
+        cdef double share = ldexp(bits >> 11, -53)
+        cdef double ends[2]
+        cdef intp i
         cdef Draw draw
-        for i in range(count):
-            lowest, highest = smaller(values[i], lowest), larger(values[i], highest)
-            n_missing += values[i] != values[i]
-        low, high = lowest, highest
+        draw.saw_missing = find_range(values, count, ends)
+        cdef double lowest = ends[0], highest = ends[1], low = lowest, high = highest
         if lowest == -INFINITY or highest == INFINITY:
             low, high = INFINITY, -INFINITY
             for i in range(count):
@@ -178,6 +229,6 @@ cdef class Items(Workspace):
         draw.limit = low * (1 - share) + high * share
         if not lowest <= draw.limit < highest:
             draw.limit = lowest
-        draw.saw_missing, draw.missing_alone = n_missing > 0, not lowest < highest
+        draw.missing_alone = not lowest < highest
         draw.missing_left = bits & 1 and not draw.missing_alone
         return draw

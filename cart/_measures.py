@@ -32,7 +32,9 @@ def impurity(counts: Any, criterion: str = "gini", *, base: float = 2) -> float:
     base : float, default=2
         Of entropy's logarithm.
     """
-    kernel = _criteria.CLASSIFICATION[check_choice("criterion", criterion, _criteria.CLASSIFICATION)]
+    kernel = _criteria.CLASSIFICATION[
+        check_choice("criterion", criterion, _criteria.CLASSIFICATION)
+    ]
     table = np.array(counts, np.float64)
     if table.ndim not in (1, 2) or not (((table >= 0) & (table < np.inf)).all() and table.any()):
         refuse("counts", counts, "a vector or table of finite numbers from 0, not all 0")

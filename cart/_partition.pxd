@@ -1,7 +1,7 @@
 from libc.stdint cimport uint8_t
 
 from cart._binning cimport Bins
-from cart._columns cimport Exact
+from cart._columns cimport Cut
 from cart._common cimport intp
 from cart._contest cimport Split
 from cart._problem cimport Problem, Rows
@@ -13,5 +13,5 @@ cdef enum:
 
 cdef intp partition(
     const Problem* problem, Bins bins, Team team, int worker, const Split* split,
-    const uint8_t* level_sides, Rows rows, Rows destination, Exact* cut,
+    const uint8_t* level_sides, Rows rows, Rows destination, Cut* cut,
 ) except -1 nogil

@@ -130,7 +130,7 @@ cdef void settle_codes(Job* job, const ColumnBins* bins, double* low, double* hi
 
 cdef intp partition(
     const Problem* problem, Bins bins, Team team, int worker, const Split* split,
-    const uint8_t* level_sides, Rows rows, Rows destination, Exact* cut,
+    const uint8_t* level_sides, Rows rows, Rows destination, Cut* cut,
 ) except -1 nogil:
     # Returns how many rows go left. The ids in `rows` are spoiled. With no split, they are
     # marked already.

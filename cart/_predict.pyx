@@ -21,7 +21,7 @@ from libc.string cimport memcpy, memset
 
 from cart cimport _columns
 from cart._columns cimport Table, cell_t, load_cell, read_range
-from cart._common cimport either, intp, larger, parts_of, prefetch, smaller
+from cart._common cimport either, intp, larger, parts_of, prefetch
 from cart._exact_walk cimport ExactWalk
 from cart._levels cimport UNSETTLED
 from cart._team cimport Team
@@ -47,9 +47,15 @@ cdef enum:
     HAS_SURROGATES = 4
     FLAG_BITS = 3
 
+# What a walk must allow for, each with those before it.
+cdef enum Care:
+    NUMBERS, LEVELS, TIES_AND_SURROGATES
+
 # A node as prediction wants it. Siblings are adjacent, and a leaf is its own left child.
 cdef struct Step:
-    double threshold  # Or where its table starts, which has a side for missing and each level.
+    # On levels, its bits say where its table of sides starts, and those of a value are 0 for
+    # missing or the level plus one. As floats, the value is then always the lower.
+    double threshold
     uint32_t left
     uint32_t feature_and_flags
 
@@ -63,22 +69,34 @@ cdef struct Job:
     void* team
     # Whether a value and a threshold that are equal as floats may differ in truth.
     bint checks_ties
-    bint may_stop
+    Care care
     const char* payloads
     intp payload_size
     char* output
 
 
+cdef inline int64_t bits_of(double value) noexcept nogil:
+    cdef int64_t bits
+    memcpy(&bits, &value, sizeof(bits))
+    return bits
+
+
+cdef inline double from_bits(int64_t bits) noexcept nogil:
+    cdef double value
+    memcpy(&value, &bits, sizeof(value))
+    return value
+
+
 cdef inline void walk(
-    Router router, const cell_t* first, Cells cells, intp n_lanes, bint may_stop,
-    bint checks_ties, uint32_t* places,
+    Care care, const Job* job, const cell_t* first, Cells cells, intp n_lanes, uint32_t* places
 ) noexcept nogil:
-    cdef const Step* steps = router.steps
-    cdef const uint8_t* tables = router.tables
+    cdef const Step* steps = (<Router> job.router).steps
+    cdef const uint8_t* tables = (<Router> job.router).tables
     cdef uint32_t moved = True, place, word
+    cdef bint checks_ties = job.checks_ties
     cdef const Step* step
     cdef double value
-    cdef intp lane, side, has_table
+    cdef intp lane, side
     for lane in range(n_lanes):
         places[lane] = 0
     while moved:
@@ -91,15 +109,15 @@ cdef inline void walk(
                 + (word >> FLAG_BITS) * cells.column_stride
             ))
             side = (value > step.threshold) + (word & (value != value))
-            if may_stop:
+            if care == TIES_AND_SURROGATES:
                 side |= (word >> 2 & (value != value) | checks_ties & (value == step.threshold)) << 1
-                has_table = word >> 1 & 1
-                side = either(has_table, side, tables[either(has_table, 0, <intp> smaller(
-                    larger(step.threshold + larger(value, -1.0), 0.0), MAX_TABLE_BYTES * 2.0
-                ))])
-                place = either(side >> 1, step.left + side, places[lane])
-            else:
+            if care == NUMBERS:
                 place = step.left + side
+            else:
+                side |= tables[
+                    (<uint64_t> bits_of(step.threshold) + bits_of(value)) & -<int64_t> (word >> 1 & 1)
+                ]
+                place = either(side >> 1, step.left + side, places[lane])
             moved |= place ^ places[lane]
             places[lane] = place
 
@@ -107,20 +125,20 @@ cdef inline void walk(
 cdef void walk_block(
     const Job* job, const cell_t* first, Cells cells, intp count, uint32_t* places
 ) noexcept nogil:
-    cdef intp start = 0, line
+    cdef intp start = 0, n_lanes, line
     while start < count:
         if 0 < cells.row_stride <= 4 * CACHE_LINE:
             for line in range(cells.row_stride * LANES // CACHE_LINE + 1):
                 prefetch(<const char*> first + 2 * LANES * cells.row_stride + line * CACHE_LINE)
-        if job.may_stop:
-            walk(
-                <Router> job.router, first, cells, min(LANES, count - start), True, job.checks_ties,
-                places + start,
-            )
-        elif count - start < LANES:
-            walk(<Router> job.router, first, cells, count - start, False, False, places + start)
+        n_lanes = min(<intp> LANES, count - start)
+        if job.care == TIES_AND_SURROGATES:
+            walk(TIES_AND_SURROGATES, job, first, cells, n_lanes, places + start)
+        elif job.care == LEVELS:
+            walk(LEVELS, job, first, cells, n_lanes, places + start)
+        elif n_lanes < LANES:
+            walk(NUMBERS, job, first, cells, n_lanes, places + start)
         else:
-            walk(<Router> job.router, first, cells, LANES, False, False, places + start)
+            walk(NUMBERS, job, first, cells, LANES, places + start)
         first = <const cell_t*> (<const char*> first + LANES * cells.row_stride)
         start += LANES
 
@@ -157,10 +175,13 @@ cdef void walk_a_copy(
     const Job* job, Router router, Table table, intp row, intp count, double* copy,
     uint32_t* places,
 ) noexcept nogil:
-    cdef intp i, feature
+    cdef intp i, feature, cell
     for i in range(router.n_used):
         feature = router.used_features[i]
         read_range(&table.columns[feature], row, count, copy + feature * count)
+        if router.exact.n_levels[feature]:
+            for cell in range(feature * count, (feature + 1) * count):
+                copy[cell] = from_bits(<int> larger(copy[cell] + 1, 0.0))
     walk_block(job, <const double*> copy, Cells(8, 8 * count), count, places)
 
 
@@ -216,7 +237,7 @@ cdef int route_rows(
         else:
             walk_a_copy(job, router, table, row, count, copy, places)
         for i in range(count):
-            if job.may_stop and router.steps[places[i]].left != places[i]:
+            if job.care != NUMBERS and router.steps[places[i]].left != places[i]:
                 places[i] = router.exact.walk(table, row + i, router.nodes[places[i]])
             else:
                 places[i] = router.nodes[places[i]]
@@ -247,11 +268,12 @@ cdef class Router(Workspace):
     cdef ExactWalk exact
     cdef Step* steps
     cdef int32_t* nodes  # The node of each step.
-    cdef uint8_t* tables  # The first stops every row.
+    cdef uint8_t* tables  # The first is all left, for numbers, and the second stops every row.
     cdef intp n_table_bytes
     cdef uint32_t* used_features
     cdef intp n_nodes, n_features, n_used
-    cdef bint has_residuals, has_rare_steps
+    cdef bint has_residuals, has_wide_cuts
+    cdef Care care
 
     def __cinit__(self, ExactWalk exact not None):
         cdef intp n_steps = 1, index, place
@@ -262,9 +284,10 @@ cdef class Router(Workspace):
         self.reserve(&self.steps, self.n_nodes * sizeof(Step))
         self.reserve(&self.nodes, self.n_nodes * sizeof(int32_t))
         self.reserve(&self.used_features, self.n_features * sizeof(uint32_t))
-        self.n_table_bytes = exact.max_levels + 2
+        self.n_table_bytes = 2 * (exact.max_levels + 2)
         self.reserve(&self.tables, self.n_table_bytes)
         memset(self.tables, UNSETTLED, self.n_table_bytes)
+        self.tables[0] = 0
         # Leaves read the root's feature, and ignore it.
         cdef uint32_t any_feature = exact.nodes.feature if exact.nodes.to_right else 0
         is_used[any_feature] = True
@@ -276,6 +299,7 @@ cdef class Router(Workspace):
                 continue
             self.steps[place] = self.step_for(index, n_steps)
             self.has_residuals |= node.residual != 0
+            self.has_wide_cuts |= 2.0 ** 53 <= abs(node.threshold) < INFINITY
             is_used[node.feature] = True
             places[index + 1], places[index + node.to_right] = n_steps, n_steps + 1
             n_steps += 2
@@ -292,15 +316,15 @@ cdef class Router(Workspace):
         cdef intp size = self.exact.n_levels[node.feature] + 2
         if self.exact.has_surrogates(index):
             step.feature_and_flags |= HAS_SURROGATES
-            self.has_rare_steps = True
+            self.care = TIES_AND_SURROGATES
         if size == 2:
             return step
-        step.threshold, self.has_rare_steps = 1, True
+        step.threshold, self.care = from_bits(self.exact.max_levels + 2), max(self.care, LEVELS)
         step.feature_and_flags |= HAS_TABLE
         if size <= TABLE_BYTES_A_ROW * <intp> node.n_rows and self.n_table_bytes + size < MAX_TABLE_BYTES:
             self.reserve(&self.tables, (self.n_table_bytes + size) | 0xFFFF)
             self.exact.fill_table(index, self.tables + self.n_table_bytes + 1)
-            step.threshold += self.n_table_bytes
+            step.threshold = from_bits(self.n_table_bytes)
             self.n_table_bytes += size
         return step
 
@@ -310,7 +334,7 @@ cdef class Router(Workspace):
         `count_threads` is called only if there are rows enough to share.
         """
         cdef cnp.npy_intp[2] shape = [table.n_rows, 1]
-        cdef Job job = Job(<void*> self, <void*> table, NULL, False, False, NULL, 0, NULL)
+        cdef Job job = Job(<void*> self, <void*> table, NULL, False, NUMBERS, NULL, 0, NULL)
         cdef cnp.ndarray output
         cdef Team team
         self.exact.check(table)
@@ -330,8 +354,10 @@ cdef class Router(Workspace):
             job.payloads = cnp.PyArray_BYTES(payloads)
             job.payload_size = cnp.PyArray_NBYTES(payloads) // self.n_nodes
         job.output = cnp.PyArray_BYTES(output)
-        job.checks_ties = self.has_residuals or table.has_wide_cells
-        job.may_stop = job.checks_ties or self.has_rare_steps
+        job.checks_ties = self.has_residuals or table.has_long_doubles or (
+            table.has_long_integers and self.has_wide_cuts
+        )
+        job.care = TIES_AND_SURROGATES if job.checks_ties else self.care
         if table.n_rows <= BLOCK_ROWS:
             route_rows(&job, self, table, 0, table.n_rows)
             return output

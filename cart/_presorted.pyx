@@ -8,7 +8,7 @@ from libc.math cimport INFINITY, NAN
 from libc.stdint cimport uint16_t, uint64_t
 from libc.string cimport memcpy
 
-from cart._columns cimport Exact, cut_between, read_rows
+from cart._columns cimport Cut, cut_between, make_cut, read_rows
 from cart._common cimport either
 from cart._contest cimport Contest, Split, offer_column
 from cart._items cimport read_levels
@@ -148,7 +148,7 @@ cdef intp mark_levels(Presorter self, const Split* split) noexcept nogil:
     return n_left
 
 
-cdef intp mark_sides(Presorter self, const Split* split, Exact* cut) noexcept nogil:
+cdef intp mark_sides(Presorter self, const Split* split, Cut* cut) noexcept nogil:
     # Returns how many rows go left.
     cdef const uint32_t* entries = list_of(self, self.branch.place, split.column)
     cdef intp count = self.branch.summary.count, n_present = count_present(entries, count), i
@@ -158,7 +158,7 @@ cdef intp mark_sides(Presorter self, const Split* split, Exact* cut) noexcept no
     cdef double values[2]
     for i in range(count):
         goes_right[index_of(entries[i])] = i >= position
-    cut[0] = Exact(INFINITY, 0)
+    cut[0] = make_cut(INFINITY, 0, 0)
     if not split.missing_alone:
         for i in range(2):
             neighbours[i] = self.source.ids[index_of(entries[position - 1 + i])]
@@ -216,7 +216,7 @@ cdef int split_branch(Presorter self, Node* nodes, intp index, Branch* children)
     cdef Rows rows = rows_in_hand(self)
     cdef Contest contest
     cdef Split* split = &contest.split
-    cdef Exact cut = Exact(NAN, 0)
+    cdef Cut cut = make_cut(NAN, 0, 0)
     cdef bint goes_on = False, splits
     cdef intp side, n_left
     if not may_split(problem, summary, place.depth):

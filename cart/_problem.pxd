@@ -114,6 +114,11 @@ cdef inline const Summary* part_of(
     return node if problem.outputs == NULL else node.parts + output
 
 
+cdef inline bint is_plain(const Problem* problem, bint is_weighted) noexcept nogil:
+    # Whether rows can be tallied by counting, and histograms subtracted without cancelling.
+    return not is_weighted and problem.outputs == NULL and problem.criterion != POISSON
+
+
 cdef inline double deviation(Frame frame, double target) noexcept nogil:
     return target * frame.scale - frame.centre
 

@@ -104,7 +104,7 @@ def _cut(tree: Tree, is_kept: NDArray[np.bool_], is_split: NDArray[np.bool_]) ->
     nodes = tree._nodes[kept]
     nodes["to_right"] = new_index[kept + nodes["to_right"]] - np.arange(len(kept))
     for field, value in (
-        *(("to_right", 0), ("feature", -2), ("threshold", -2), ("residual", 0)),
+        *(("to_right", 0), ("feature", -2), ("threshold", -2), ("residual", 0), ("margin", 0)),
         *(("missing_left", 0), ("saw_missing", 0)),
     ):
         nodes[field][~is_split[kept]] = value
@@ -116,7 +116,12 @@ def _cut(tree: Tree, is_kept: NDArray[np.bool_], is_split: NDArray[np.bool_]) ->
     if tree._n_classes:
         annexes["class_weights"] = _pooled_class_weights(tree, new_index)
     return Tree(
-        nodes, annexes, tree._schema, tree._n_classes, tree.n_outputs, tree._weight_unit,
+        nodes,
+        annexes,
+        tree._schema,
+        tree._n_classes,
+        tree.n_outputs,
+        tree._weight_unit,
         tree._class_factors,
     )
 

@@ -83,7 +83,9 @@ def make_rules(
 def check_counts(sample: Sample) -> None:
     targets = sample.targets if sample.outputs is None else sample.outputs[sample.ids]
     if targets.min() < 0:
-        raise ValueError("Some value(s) of y are negative, which criterion='poisson' does not allow.")
+        raise ValueError(
+            "Some value(s) of y are negative, which criterion='poisson' does not allow."
+        )
     if not targets.any():
         raise ValueError("Sum of y is not positive, which criterion='poisson' needs.")
 
@@ -117,7 +119,9 @@ def _directions(given: Any, sample: Sample, schema: Schema) -> NDArray[np.int8] 
             raise ValueError(f"monotonic_cst names {sorted(unknown, key=repr)}, which X lacks.")
         given = [given.get(name, 0) for name in names]
     if np.shape(given) != (schema.n_features,) or not np.isin(given, (-1, 0, 1)).all():
-        refuse("monotonic_cst", given, f"None, or -1, 0 or 1 for each of {schema.n_features} columns")
+        refuse(
+            "monotonic_cst", given, f"None, or -1, 0 or 1 for each of {schema.n_features} columns"
+        )
     if sample.outputs is not None or sample.n_classes > 2:
         raise ValueError(
             "monotonic_cst is not supported with multiclass classification or multiple outputs."

@@ -154,12 +154,13 @@ cdef void sweep_part(
 cdef inline void sweep_outputs(
     Scanner scanner, const Summary* node, const Run* run, const entry_t* entries, Sweep sweep
 ) noexcept nogil:
-    cdef Sweep own = Sweep(sweep.criterion, sweep.from_right, sweep.with_missing, 0, scanner.scores)
+    cdef Sweep own = sweep
     cdef const Summary* part
     cdef intp output, k
     if scanner.problem.outputs == NULL:
         sweep_part(scanner, node, run, entries, sweep)
         return
+    own.scores = scanner.scores
     memset(sweep.scores, 0, (run.n_present + 1) * sizeof(double))
     for output in range(scanner.problem.n_outputs):
         part = &node.parts[output]
@@ -177,8 +178,8 @@ cdef inline void sweep_both(
     # The right sides' scores follow the left sides'.
     cdef bint missing_right = run.tries_missing and not missing_left
     cdef double* right = left + run.n_present + 1
-    sweep_outputs(scanner, node, run, entries, Sweep(criterion, False, missing_left, 0, left))
-    sweep_outputs(scanner, node, run, entries, Sweep(criterion, True, missing_right, 0, right))
+    sweep_outputs(scanner, node, run, entries, Sweep(<int> criterion, False, missing_left, 0, left))
+    sweep_outputs(scanner, node, run, entries, Sweep(<int> criterion, True, missing_right, 0, right))
 
 
 cdef void forbid(

@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport uint8_t, uint32_t
 
-from cart._columns cimport Column, Exact, cut_between, read_rows
+from cart._columns cimport Column, Cut, cut_between, make_cut, read_rows
 from cart._common cimport intp, larger, smaller
 from cart._contest cimport Split
 from cart._problem cimport Problem
@@ -45,14 +45,17 @@ cdef inline void find_sides(
     neighbours[0] = Neighbours(low, high)
 
 
-cdef inline Exact cut_of(
+cdef inline Cut cut_of(
     const Problem* problem, const Split* split, Neighbours neighbours
 ) noexcept nogil:
     cdef const Column* column = &problem.columns[split.column]
     if split.n_levels:
-        return Exact(NAN, 0)
+        return make_cut(NAN, 0, 0)
     if split.missing_alone:
-        return Exact(INFINITY, 0)
+        return make_cut(INFINITY, 0, 0)
     if problem.cuts_at_random and column.ranked_values == NULL:
-        return Exact(split.limit, 0)
+        return make_cut(
+            split.limit, 0,
+            larger(smaller(split.limit - neighbours.low, neighbours.high - split.limit), 0.0),
+        )
     return cut_between(column, neighbours.low, neighbours.high)

@@ -75,7 +75,8 @@ cdef int break_error_ties(
     cdef double tolerance = contest.tolerance
     contest.top = 2 * tolerance
     search_drawn_columns(self, node.place.seed, search, context, contest)
-    cdef double gain = contest.top if contest.top > 2 * tolerance else 0
+    cdef double gain = contest.first_top if contest.is_second_pass else contest.top
+    gain = gain if gain > 2 * tolerance else 0
     self.summariser.focus(GINI, rows, original.place, node)
     node.min_error_gain, node.error_score = gain - tolerance if gain else 0, original.score
     hold_final(self, node, search, load, context, contest)

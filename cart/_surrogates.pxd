@@ -2,7 +2,7 @@ from libc.stdint cimport uint8_t
 
 from cart._bin_search cimport BinSearch
 from cart._binning cimport Bins
-from cart._columns cimport Exact, Table
+from cart._columns cimport Cut, Table
 from cart._common cimport intp
 from cart._contest cimport Split
 from cart._problem cimport Problem, Rows
@@ -25,5 +25,5 @@ cdef class Surrogates:
     ) except -1
     cdef int mark(
         self, Splitter splitter, Split* split, Rows rows, Rows scratch, NodeStore store,
-        int worker, Exact* cut,
+        int worker, Cut* cut,
     ) except -1 nogil

@@ -7,7 +7,7 @@ search by error rate on two classes, so the ordinary searches find it.
 from libc.math cimport INFINITY
 from libc.stdint cimport uint32_t
 
-from cart._columns cimport at_most, read_exact
+from cart._columns cimport Exact, at_most, read_exact
 from cart._common cimport larger, member
 from cart._contest cimport Contest, open_contest
 from cart._histogram cimport Histograms
@@ -106,9 +106,7 @@ cdef int search_columns(
     return 0
 
 
-cdef Exact trace(
-    Desk desk, Splitter splitter, const Split* split, Rows rows
-) noexcept nogil:
+cdef Cut trace(Desk desk, Splitter splitter, const Split* split, Rows rows) noexcept nogil:
     # Fills the desk's sides, and returns the cut.
     cdef Neighbours neighbours = Neighbours(-INFINITY, INFINITY)
     cdef const uint8_t* level_sides = NULL
@@ -166,7 +164,7 @@ cdef int mark_rows(
     # The desk holds the sides of the split itself.
     cdef intp i
     cdef Summary node
-    cdef Exact cut
+    cdef Cut cut
     cdef Surrogate* surrogate
     cdef const Split* best
     desk.reserve(&desk.waiting, rows.count * sizeof(uint32_t))
@@ -194,7 +192,7 @@ cdef int mark_rows(
         cut = trace(desk, splitter, best, present) if not best.n_levels else cut_of(
             &self.problem, best, Neighbours(0, 0)
         )
-        surrogate.threshold, surrogate.residual = cut.nearest, cut.residual
+        surrogate.threshold, surrogate.residual = cut.at.nearest, cut.at.residual
         surrogate.below_goes_right = not best.n_levels and is_reversed(desk, present)
         route(self, desk, splitter, best, surrogate, rows)
         if best.n_levels:
@@ -235,7 +233,7 @@ cdef class Surrogates:
 
     cdef int mark(
         self, Splitter splitter, Split* split, Rows rows, Rows scratch, NodeStore store,
-        int worker, Exact* cut,
+        int worker, Cut* cut,
     ) except -1 nogil:
         # Marks the side of every row, and notes the surrogates in the store's open fragment.
         cdef void* desk = member(self.desks, worker)

@@ -1,6 +1,6 @@
 from libc.stdint cimport int16_t, int32_t, uint8_t
 
-from cart._columns cimport Exact
+from cart._columns cimport Cut
 from cart._common cimport intp, larger, smaller
 from cart._contest cimport Split
 from cart._impurity cimport impurity_unit
@@ -20,6 +20,7 @@ cdef struct Node:
     int16_t exponent  # The true impurity is impurity * 2 ** exponent.
     double threshold  # NaN at a split on levels.
     double residual  # The exact cut is threshold + residual.
+    double margin  # How far a printed threshold may stray and still part the same rows.
     double impurity
     double weight
     double value  # The mean, or the index of the heaviest class.
@@ -101,7 +102,7 @@ cdef inline void write_leaf(
 ) noexcept nogil:
     node.to_right, node.feature, node.n_rows = 0, -2, summary.count
     node.missing_left = node.saw_missing = False
-    node.threshold, node.residual = -2, 0
+    node.threshold, node.residual, node.margin = -2, 0, 0
     node.impurity = max(summary.loss, 0.0) / (summary.weight * impurity_unit(problem.criterion))
     node.exponent, node.weight, node.value = summary.exponent, summary.weight, summary.value
     if problem.directions != NULL and not problem.n_classes:
@@ -109,10 +110,11 @@ cdef inline void write_leaf(
 
 
 cdef inline void write_split(
-    Node* node, const Problem* problem, const Split* split, Exact cut, const Summary* left,
+    Node* node, const Problem* problem, const Split* split, Cut cut, const Summary* left,
     const Summary* right,
 ) noexcept nogil:
-    node.feature, node.threshold, node.residual = split.column, cut.nearest, cut.residual
+    node.feature, node.margin = split.column, cut.margin
+    node.threshold, node.residual = cut.at.nearest, cut.at.residual
     node.saw_missing, node.missing_left = split.saw_missing, split.missing_left
     if not split.saw_missing and problem.gaps == LEARN:
         node.missing_left = is_heavier(left.weight, right.weight)

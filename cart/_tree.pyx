@@ -19,7 +19,8 @@ cnp.import_array()
 NODE = np.dtype([
     ("to_right", "i4"), ("feature", "i4"), ("n_rows", "i4"),
     ("missing_left", "u1"), ("saw_missing", "u1"), ("exponent", "i2"),
-    ("threshold", "f8"), ("residual", "f8"), ("impurity", "f8"), ("weight", "f8"), ("value", "f8"),
+    ("threshold", "f8"), ("residual", "f8"), ("margin", "f8"),
+    ("impurity", "f8"), ("weight", "f8"), ("value", "f8"),
 ])
 FIGURE = np.dtype([("node", "i4"), ("key", "i4"), ("value", "f8")])
 ANNEXES = {

@@ -45,9 +45,14 @@ def restore_tree(state: dict[str, Any]) -> Tree:
 
 def _check_annexes(tree: Tree) -> None:
     annexes, n_keys = tree._annexes, tree.n_outputs * tree.max_n_classes
-    _require(len(tree._n_classes) in (0, tree.n_outputs) and min(tree.n_classes, default=0) > 0, "outputs")
+    _require(
+        len(tree._n_classes) in (0, tree.n_outputs) and min(tree.n_classes, default=0) > 0,
+        "outputs",
+    )
     for name, items in annexes.items():
-        _require(_within(items["node"], tree.node_count) and (np.diff(items["node"]) >= 0).all(), name)
+        _require(
+            _within(items["node"], tree.node_count) and (np.diff(items["node"]) >= 0).all(), name
+        )
     _require(_within(annexes["class_weights"]["key"], n_keys), "class_weights")
     _require(_within(annexes["surrogates"]["feature"], tree.n_features), "surrogates")
     if tree._n_classes:

@@ -88,7 +88,9 @@ def _read_priors(given: Any, classes: NDArray[Any]) -> Vector:
     is_by_label = hasattr(given, "keys")  # A dict, or a pandas Series.
     priors = _as_floats([given.get(label, math.nan) for label in classes] if is_by_label else given)
     if priors.shape != classes.shape or not ((priors > 0) & (priors < math.inf)).all():
-        allowed = f"a positive number for each of the classes {_listing(classes)}, in order or by label"
+        allowed = (
+            f"a positive number for each of the classes {_listing(classes)}, in order or by label"
+        )
         refuse("priors", given, allowed)
     return priors / priors.max()
 

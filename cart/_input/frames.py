@@ -73,7 +73,10 @@ def _read_levels(series: Any, title: str) -> Raw:
         if not is_ordered:
             text = native.cast(str)
             native = text.cast(nw.get_native_namespace(series).Enum(text.drop_nulls().unique()))
-        codes, values = nw.from_native(native.to_physical(), series_only=True), native.dtype.categories
+        codes, values = (
+            nw.from_native(native.to_physical(), series_only=True),
+            native.dtype.categories,
+        )
         cells, values = codes.cast(nw.Int32).fill_null(-1).to_numpy(), values.to_list()
     elif library.is_pyarrow() or hasattr(native.dtype, "pyarrow_dtype"):
         array = series.to_arrow().dictionary_encode()

@@ -8,6 +8,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cart._columns import count_codes
+
 Level = str | int | float
 Form = Literal["empty", "number", "boolean", "date", "datetime", "duration", "text", "category"]
 TIMES = ("date", "datetime", "duration")
@@ -29,8 +31,7 @@ class Raw(NamedTuple):
 
     def counts(self) -> NDArray[np.intp]:
         """How many rows have each of `values`."""
-        indices = np.add(self.cells, 1, dtype=np.intp)
-        return np.bincount(indices, minlength=len(self.values or ()) + 1)[1:]
+        return count_codes(self.cells, len(self.values or ()))
 
 
 def is_missing(value: Any) -> bool:

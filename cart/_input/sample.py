@@ -76,7 +76,9 @@ def make_sample(
         for own_labels, own_factors in zip(labels, by_output, strict=True):
             exponent += _multiply(weights, own_factors[own_labels], "class_weight")
         if targets.n_outputs == 1:
-            factors = class_factors(parameters, targets.classes[0], labels[0], weights, by_output[0])
+            factors = class_factors(
+                parameters, targets.classes[0], labels[0], weights, by_output[0]
+            )
         elif has_costs:
             raise ValueError("priors and cost_matrix need a y with one column.")
         if has_costs and factors is not None:

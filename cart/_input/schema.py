@@ -142,7 +142,9 @@ def learn_schema(X: Any, categorical_features: Any, drops_ids: bool) -> tuple[Sc
     return Schema(n_columns, features, naming), table
 
 
-def _set_for_training(table: Table, index: int, feature: Feature, column: Cells, title: str) -> None:
+def _set_for_training(
+    table: Table, index: int, feature: Feature, column: Cells, title: str
+) -> None:
     n_unordered = len(feature.levels) if feature.kind == "category" else 0
     table.set_column(index, column.cells, column.mask, column.lookup, n_unordered)
     if column.lookup is None:

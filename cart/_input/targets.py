@@ -101,7 +101,9 @@ def read_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.float64]]
             used = np.flatnonzero(raw.counts())
             values = [raw.values[index] for index in used]
             is_text = all(isinstance(value, str) for value in values)
-            classes, indices = read_labels(np.array(values, object) if is_text else values, len(used))
+            classes, indices = read_labels(
+                np.array(values, object) if is_text else values, len(used)
+            )
             lookup = np.zeros(len(raw.values))
             lookup[used] = indices
             return classes, lookup[raw.cells]
