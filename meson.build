@@ -36,6 +36,7 @@ if get_option('checked')
 endif
 
 foreach kernel : [
+  '_arbiter',
   '_bin_search',
   '_binning',
   '_builder',
@@ -56,6 +57,7 @@ foreach kernel : [
   '_presorted',
   '_problem',
   '_scan',
+  '_shard',
   '_sifting',
   '_significance',
   '_sorting',

@@ -1,9 +1,9 @@
 """What every estimator shares."""
 
 from collections.abc import Mapping
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,25 +11,18 @@ from numpy.typing import NDArray
 from cart import _pruning
 from cart._checks import check_choice, check_number, is_count, refuse
 from cart._columns import Table
-from cart._engine import Engine, Report, progress_bar
+from cart._engine import progress_bar
 from cart._errors import NotFittedError, make_error
 from cart._fitted_tree import Tree
-from cart._input.sample import Weights, make_sample, read_weights
-from cart._input.schema import learn_schema
-from cart._input.targets import Targets, read_targets
+from cart._input.sources import is_lazy
 from cart._problem import Criterion
-from cart._rules import Rules, make_rules
+from cart._rules import Rules
 from cart._sklearn import SklearnEstimator
-from cart._threads import count_threads
+from cart._threads import check_n_jobs, count_threads
+from cart._training import LocalTraining, Training
 from cart._tree_state import restore_tree, tree_state
 
 FORMAT_VERSION = 1
-
-
-class Training(NamedTuple):
-    engine: Engine
-    targets: Targets
-    weights: Weights
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -66,16 +59,19 @@ class BaseTree(SklearnEstimator):
             self.n_outputs_: int
             self.max_features_: int
 
-    def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp]:
+    def apply(self, X: Any, check_input: bool = True) -> Any:
         """Return the index in `tree_` of each row's leaf.
 
         Parameters
         ----------
         X : table
-            A frame, array, list of rows or sparse matrix with the columns of training.
+            A frame, array, list of rows or sparse matrix with the columns of training. A Dask
+            array or DataFrame gives a lazy Dask array.
         check_input : bool, default=True
             Accepted for scikit-learn. Input is always checked.
         """
+        if is_lazy(X):
+            return self._lazily("apply", X)
         return self._tree()._route(self._read(X), None, self._count_threads)
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
@@ -86,7 +82,7 @@ class BaseTree(SklearnEstimator):
         X, check_input
             As for `apply`.
         """
-        return self._tree()._paths(self.apply(X))
+        return self._tree()._paths(np.asarray(self.apply(X)))
 
     def get_depth(self) -> int:
         """Return the most splits between the root and a leaf."""
@@ -118,7 +114,7 @@ class BaseTree(SklearnEstimator):
         X, y, sample_weight
             As for `fit`.
         """
-        return self._links(self._grow(self._read_training(X, y, sample_weight))[0]).path()
+        return self._links(self._grow(X, y, sample_weight)[0]).path()
 
     def prune(self, *, ccp_alpha: float | None = None, n_leaves: int | None = None) -> Any:
         """Return a new fitted estimator with a smaller tree from the pruning path. Nothing is refitted.
@@ -170,29 +166,29 @@ class BaseTree(SklearnEstimator):
         risk = vars(self).get("ccp_risk", "impurity")
         return check_choice("ccp_risk", risk, ("impurity", "error")) == "error"
 
-    def _read_training(self, X: Any, y: Any, sample_weight: Any) -> Training:
+    def _training(self, X: Any, y: Any, sample_weight: Any) -> AbstractContextManager[Training]:
         self._prunes_by_errors()
-        penalty = check_number("categorical_penalty", self.categorical_penalty)
-        schema, table = learn_schema(X, self.categorical_features, drops_ids=penalty > 0)
-        targets = read_targets(y, table.n_rows, are_labels=self._estimator_type == "classifier")
-        weights = read_weights(sample_weight, table.n_rows)
-        return Training(Engine(schema, table, self.n_jobs), targets, weights)
+        check_n_jobs(self.n_jobs)
+        check_number("categorical_penalty", self.categorical_penalty)
+        are_labels = self._estimator_type == "classifier"
+        if is_lazy(X):
+            from cart._dask.training import open_training
 
-    def _grow(
-        self,
-        training: Training,
-        report: Report | None = None,
-        rows: NDArray[np.intp] | None = None,
-        seed: int | None = None,
-        **options: Any,
-    ) -> tuple[Tree, Rules]:
-        engine, targets, weights = training
-        sample = make_sample(targets, weights, vars(self), rows)
-        parameters = vars(self) if seed is None else vars(self) | {"random_state": seed}
-        rules = make_rules(parameters, self._criteria, sample, engine.schema)
-        n_classes = [len(classes) for classes in targets.classes]
-        with progress_bar() if self.verbose and report is None else nullcontext(report) as report:
-            return engine.grow(sample, rules, n_classes, report, **options), rules
+            return open_training(X, y, sample_weight, vars(self), are_labels)
+        return nullcontext(LocalTraining(X, y, sample_weight, vars(self), are_labels))
+
+    def _grow(self, X: Any, y: Any, sample_weight: Any) -> tuple[Tree, list[NDArray[Any]], Rules]:
+        with (
+            self._training(X, y, sample_weight) as training,
+            progress_bar() if self.verbose else nullcontext() as report,
+        ):
+            tree, rules = training.grow(vars(self), self._criteria, report)
+        return tree, training.classes, rules
+
+    def _lazily(self, method: str, X: Any) -> Any:
+        from cart._dask.predict import predict_lazily
+
+        return predict_lazily(self, method, X)
 
     def _adopt(self, tree: Tree, classes: list[NDArray[Any]], rules: Rules, **more: Any) -> None:
         schema = tree._schema

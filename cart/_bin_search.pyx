@@ -65,7 +65,7 @@ cdef int open_survey(
     BinSearch search, Desk desk, const Summary* node, Survey* survey
 ) except -1 nogil:
     survey.problem, survey.node, survey.n_leads = search.histograms.problem, node, 0
-    desk.reserve(&desk.sums, sums_size(survey.problem.record_width) * sizeof(double))
+    desk.reserve(&desk.sums, sums_size(survey.problem.record_width, N_CODES) * sizeof(double))
     survey.sums = desk.sums
     return 0
 
@@ -194,7 +194,7 @@ cdef int follow(void* context, intp heat, int worker, Contest* contest) except -
 
 
 cdef int survey_levels(Splitter splitter, Survey* survey, Rows rows) except -1 nogil:
-    if survey.bins.n_bins == survey.problem.columns[survey.column].n_levels:
+    if survey.n_bins == survey.problem.columns[survey.column].n_levels:
         splitter.levels.load_records(survey.node, survey.column, survey.records)
     else:
         splitter.levels.load_rows(survey.node, survey.column, rows, NULL)
@@ -215,12 +215,13 @@ cdef int search_histogram(
     for i in range(job.n_columns):
         desk.reserve(&desk.leads, (survey.n_leads + 3 * N_CODES) * sizeof(Lead))
         survey.leads, survey.column = desk.leads, job.columns[i]
-        survey.bins = &search.histograms.bins.columns[survey.column]
+        survey.n_bins = search.histograms.bins.columns[survey.column].n_bins
+        survey.is_single = search.histograms.bins.columns[survey.column].is_single
         if survey.problem.columns[survey.column].n_levels:
             survey_levels(<Splitter> member(search.splitters, worker), &survey, job.rows)
         else:
             survey_column(&survey)
-        survey.records += (survey.bins.n_bins + 1) * width
+        survey.records += (survey.n_bins + 1) * width
     job.leads, job.first_leads, job.bar = desk.leads, first_leads, survey.best - survey.tolerance
 
     # Each heat passes over all the node's rows, so there are no more of them than threads.

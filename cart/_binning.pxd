@@ -20,14 +20,14 @@ cdef struct ColumnBins:
 
 
 cdef class Bins:
-    cdef Table table
+    cdef readonly Table table
     cdef Team team
     cdef int max_bins
     cdef ColumnBins* columns
     cdef intp n_codes  # Of all columns together.
     cdef uint8_t* codes  # One row after another.
     cdef intp stride
-    cdef list arrays
+    cdef readonly object layout, matrix  # The arrays of `columns` and `codes`.
     cdef list sorters
     cdef uint32_t* sample
     cdef intp n_sampled

@@ -24,34 +24,56 @@ cdef enum:
 
 
 cdef class Bins:
-    """The codes of `table`, in at most `max_bins` bins a column and one for missing cells."""
+    """The codes of `table`, in at most `max_bins` bins a column and one for missing cells.
 
-    def __cinit__(self, Table table not None, Team team not None, int max_bins):
+    `layout` and `matrix` may be those of earlier bins: the first of like columns, and the
+    second of this very table.
+    """
+
+    def __cinit__(self, Table table not None, Team team not None, int max_bins, layout=None, matrix=None):
         if not 1 <= max_bins < N_CODES:
             raise ValueError("bins must fit in a byte")
-        cdef intp n_rows = table.n_rows, i, first, end
+        cdef intp n_rows = table.n_rows, i
         cdef double cells = <double> n_rows * table.n_columns
         self.table, self.team, self.max_bins, self.stride = table, team, max_bins, table.n_columns
-        self.n_sampled = min(n_rows, max(MIN_SAMPLE, min(MAX_SAMPLE, n_rows // 32)))
-        self.sorters = [Sorter() for _ in range(team.size)]
         # NumPy asks for huge pages, which makes the codes cheaper to fill and to reach.
-        self.arrays = [
-            np.empty((n_rows, self.stride), np.uint8),
-            np.empty((table.n_columns, sizeof(ColumnBins)), np.uint8),
-            np.empty(self.n_sampled, np.uint32),
-        ]
-        self.codes = <uint8_t*> cnp.PyArray_DATA(self.arrays[0])
-        self.columns = <ColumnBins*> cnp.PyArray_DATA(self.arrays[1])
-        self.sample = <uint32_t*> cnp.PyArray_DATA(self.arrays[2])
-        with nogil:
-            # One row from each stretch, at no fixed step that periodic data could share.
-            for i in range(self.n_sampled):
-                first, end = i * n_rows // self.n_sampled, (i + 1) * n_rows // self.n_sampled
-                self.sample[i] = first + scramble(i) % (end - first)
-            team.run(choose_bins, <void*> self, table.n_columns, 0, cells)
-            team.run(encode_rows, <void*> self, parts_of(n_rows, task_rows(self)), 0, cells)
+        self.matrix = np.empty((n_rows, self.stride), np.uint8) if matrix is None else matrix
+        self.codes = <uint8_t*> cnp.PyArray_DATA(self.matrix)
+        self.layout = np.zeros((self.stride, sizeof(ColumnBins) // 8))
+        self.columns = <ColumnBins*> cnp.PyArray_DATA(self.layout)
+        if layout is None:
+            lay_out(self)
+        else:
+            self.layout[:] = layout
+        if matrix is None:
+            with nogil:
+                team.run(encode_rows, <void*> self, parts_of(n_rows, task_rows(self)), 0, cells)
         for i in range(table.n_columns):
             self.n_codes += self.columns[i].n_bins + 1
+
+    def edges_of(self, intp column):
+        """Return the upper edge of each of a column's bins, and whether it holds only that."""
+        cdef ColumnBins* bins = &self.columns[column]
+        return (
+            np.array(<double[:bins.n_bins]> &bins.edges[0]),
+            np.array(<uint8_t[:bins.n_bins]> &bins.is_single[0], bool),
+        )
+
+
+cdef int lay_out(Bins self) except -1:
+    cdef intp n_rows = self.table.n_rows, i, first, end
+    self.n_sampled = min(n_rows, max(MIN_SAMPLE, min(MAX_SAMPLE, n_rows // 32)))
+    self.sorters = [Sorter() for _ in range(self.team.size)]
+    cdef uint32_t sample[MAX_SAMPLE]
+    self.sample = sample
+    with nogil:
+        # One row from each stretch, at no fixed step that periodic data could share.
+        for i in range(self.n_sampled):
+            first, end = i * n_rows // self.n_sampled, (i + 1) * n_rows // self.n_sampled
+            sample[i] = first + scramble(i) % (end - first)
+        self.team.run(choose_bins, <void*> self, self.stride, 0, <double> n_rows * self.stride)
+    self.sample = NULL
+    return 0
 
 
 cdef inline double value_below(const Column* column, double value) noexcept nogil:

@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from cart._checks import check_probability, is_count, refuse
 from cart._errors import import_extra
 from cart._scores import are_right
@@ -27,7 +29,7 @@ def error_bound(model: Classifier, X: Any, y: Any, *, confidence: float = 0.95) 
     if not isinstance(model, Classifier):
         raise TypeError(f"error_bound needs one of cart's classifiers, not {type(model).__name__}.")
     special = import_extra("scipy.special", "scipy", "error_bound")
-    is_right = are_right(y, model.predict(X))
+    is_right = are_right(y, np.asarray(model.predict(X)))
     n_right = int(is_right.sum())
     if not n_right:
         return 1.0

@@ -37,7 +37,7 @@ cdef class Builder(Workspace):
     cdef readonly Bins bins
     cdef Histograms histograms
     cdef BinSearch bin_search
-    cdef bint keeps_histograms, is_sparse
+    cdef bint keeps_histograms, is_sparse, notes_ranks
     cdef SparseSearch sparse_search
     cdef Surrogates surrogates
     cdef list splitters, presorters, stores, tests  # One of each for a worker.

@@ -3,7 +3,6 @@
 import numpy as np
 
 cimport numpy as cnp
-from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t
 
 from cart._binning cimport N_CODES
@@ -188,6 +187,9 @@ cdef intp part_rows(
     cdef Figure* gain
     if bud.split.n_levels:
         store.note_levels(0, 0, splitter.levels, &bud.split)
+    if self.notes_ranks:
+        gain = <Figure*> store.note(GAINS, 0)
+        gain.key, gain.value = 1, bud.split.gain
     if self.problem.gaps != LEARN:
         self.surrogates.mark(splitter, &bud.split, rows, parted, store, worker, cut)
         split, gain = NULL, <Figure*> store.note(GAINS, 0)
@@ -264,11 +266,12 @@ cdef class Builder(Workspace):
             self.presorters.append(Presorter(splitter, store, team, worker))
             self.tests.append(Significance(splitter))
 
-        self.root.place = Place(0, 0, rules.seed, -INFINITY, INFINITY)
+        self.root.place = Place(0, 0, rules.seed, rules.lowest, rules.highest)
         cdef Rows rows = rows_at(self, self.root.place, n_rows)
         with nogil:
             splitter.summariser.summarise(rows, root_frame(&self.problem, rows), &self.root.summary)
         plan_searches(self, tuning, bins)
+        self.notes_ranks = rules.notes_ranks
         # Medians need every row, so absolute error reads a sparse column as it does any other.
         self.is_sparse = table.is_sparse and self.problem.criterion != ABSOLUTE_ERROR
         if self.is_sparse:

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from cart._base import BaseTree, Training
+from cart._base import BaseTree
 from cart._checks import check_choice
 from cart._engine import Report, progress_bar
-from cart._fitted_tree import Floats
-from cart._folds import Folds, Indices
-from cart._held_out import path_losses
+from cart._fitted_tree import Floats, Tree
+from cart._held_out import sums_by_step
 from cart._pruning import SMALLEST, TIE, WeakestLinks
 from cart._tasks import Classifier, Regressor
+from cart._training import Training
 
 
 class FoldScore(NamedTuple):
@@ -51,22 +51,20 @@ class CrossValidatedTree(BaseTree):
         """
         check_choice("rule", self.rule, ("1se", "min"))
         loss = self._checked_loss()
-        training = self._read_training(X, y, sample_weight)
-        targets, weights = training.targets, training.weights
-        folds = Folds(self.cv, X, y, groups, targets, weights)
-        exponent = 0 if targets.classes else math.frexp(np.abs(targets.values).max())[1]
-        with progress_bar() if self.verbose else nullcontext(lambda share: None) as report:
-            tree, rules = self._grow(
-                training,
-                lambda share: report(share / (folds.count + 1)),
-                np.arange(len(targets.values)),
-                keeps_bins=True,
+        with (
+            self._training(X, y, sample_weight) as training,
+            progress_bar() if self.verbose else nullcontext(lambda share: None) as report,
+        ):
+            n_folds = training.make_folds(self.cv, X, y, groups)
+            exponent = 0 if training.classes else math.frexp(training.largest_target())[1]
+            tree, rules = training.grow(
+                vars(self), self._criteria, lambda share: report(share / (n_folds + 1))
             )
             links, scores = self._score_folds(
-                tree, training, folds, rules.seed, loss, exponent, report
+                tree, training, n_folds, rules.seed, loss, exponent, report
             )
 
-        means, errors = _pool(links, scores, len(targets.values))
+        means, errors = _pool(links, scores, training.n_rows)
         best = np.flatnonzero(means <= means.min() + TIE * means[-1])[-1]
         bar = means[best] + TIE * means[-1] + (errors[best] if self.rule == "1se" else 0)
         step = int(np.flatnonzero(means <= bar)[-1])
@@ -80,7 +78,7 @@ class CrossValidatedTree(BaseTree):
             }
         alpha = float(links.true_alphas[step])
         self._adopt(
-            links.tree_at(step), targets.classes, rules, ccp_alpha_=alpha, cv_results_=results
+            links.tree_at(step), training.classes, rules, ccp_alpha_=alpha, cv_results_=results
         )
         return self
 
@@ -92,58 +90,43 @@ class CrossValidatedTree(BaseTree):
 
     def _score_folds(
         self,
-        tree: Any,
+        tree: Tree,
         training: Training,
-        folds: Folds,
+        n_folds: int,
         seed: int,
         loss: str,
         exponent: int,
         report: Report,
     ) -> tuple[WeakestLinks, list[FoldScore]]:
         # Folds run abreast, because a fold's serial steps then overlap another's.
-        n_threads, has_ended = training.engine.n_threads, Event()
-        n_abreast = max(1, min(n_threads, folds.count))
+        n_threads, has_ended = training.n_threads, Event()
+        n_abreast = max(1, min(n_threads, n_folds))
 
         def stop_if_ended(share: float) -> None:
             if has_ended.is_set():
                 raise InterruptedError
 
         def score(fold: int) -> FoldScore:
-            rows, held_out = folds[fold]
-            own = training
-            if (np.diff(rows) == 0).any():  # A row drawn twice weighs twice.
-                counts = np.bincount(rows, minlength=len(own.targets.values)).astype(np.float64)
-                own = own._replace(weights=counts if own.weights is None else counts * own.weights)
-            grown, _ = self._grow(own, stop_if_ended, rows, seed, n_threads=n_threads // n_abreast)
-            return _score_fold(self._links(grown), training, held_out, loss, exponent)
+            parameters = vars(self) | {"random_state": seed}
+            grown, _ = training.grow(
+                parameters, self._criteria, stop_if_ended, fold, n_threads // n_abreast
+            )
+            own, held_out = self._links(grown), training.score(grown, fold, loss, exponent)
+            return FoldScore(own.alphas, own.exponent, sums_by_step(own, held_out.sums), *held_out[1:])
 
         scores = []
         with ThreadPoolExecutor(n_abreast) as pool:
             try:
                 run = map if n_abreast == 1 else pool.map
-                results = run(score, range(folds.count))
+                results = run(score, range(n_folds))
                 links = self._links(tree)
                 for result in results:
                     scores.append(result)
-                    report((1 + len(scores)) / (1 + folds.count))
+                    report((1 + len(scores)) / (1 + n_folds))
             finally:
                 has_ended.set()
                 pool.shutdown(cancel_futures=True)
         return links, scores
-
-
-def _score_fold(
-    links: WeakestLinks, training: Training, rows: Indices, loss: str, exponent: int
-) -> FoldScore:
-    tree, targets = links.tree, training.targets.values[rows]
-    weights = np.ones(len(rows))
-    if training.weights is not None:
-        weights = training.weights[rows] / training.weights.max()
-    if (factors := tree._class_factors) is not None:
-        weights *= (factors.class_weight * factors.priors)[targets.astype(np.intp)]
-    leaves = tree._exact_walk().leaves_of(training.engine.table, rows)
-    sums = path_losses(links, leaves, targets, weights, loss, exponent)
-    return FoldScore(links.alphas, links.exponent, sums, weights.sum(), np.count_nonzero(weights))
 
 
 def _pool(links: WeakestLinks, scores: list[FoldScore], n_rows: int) -> tuple[Floats, Floats]:

@@ -18,7 +18,7 @@ class PlainTree(BaseTree):
         Parameters
         ----------
         X : table
-            A pandas, Polars or PyArrow table, an array, a list of rows or a sparse matrix.
+            A pandas, Polars or PyArrow table, a Dask collection, an array, a list of rows or a sparse matrix.
         y : array-like of shape (n_rows,) or (n_rows, n_outputs)
             Labels of any one type, or finite numbers.
         sample_weight : array-like of shape (n_rows,), optional
@@ -27,12 +27,11 @@ class PlainTree(BaseTree):
             Accepted for scikit-learn. Input is always checked.
         """
         ccp_alpha = check_number("ccp_alpha", self.ccp_alpha)
-        training = self._read_training(X, y, sample_weight)
-        tree, rules = self._grow(training)
+        tree, classes, rules = self._grow(X, y, sample_weight)
         if ccp_alpha:
             links = self._links(tree)
             tree = links.tree_at(links.step_at(ccp_alpha))
-        self._adopt(tree, training.targets.classes, rules)
+        self._adopt(tree, classes, rules)
         return self
 
 

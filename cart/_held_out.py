@@ -1,5 +1,7 @@
 """The loss on held-out rows of every subtree on a pruning path, from one walk of each row."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,19 +13,18 @@ STEPS_AT_ONCE = 1 << 21
 LEAST_SHARE = float(np.finfo(np.float64).eps)  # Keeps the log loss finite, as in scikit-learn.
 
 
-def path_losses(
-    links: WeakestLinks,
-    leaves: NDArray[np.intp],
-    targets: Floats,
-    weights: Floats,
-    loss: str,
-    exponent: int,
-) -> Floats:
-    """For each step, the weighted sums of the rows' losses and of their squares.
+class HeldOut(NamedTuple):
+    sums: Floats  # For each node as a leaf: the weighted sums of losses and of their squares.
+    weight: float
+    n_rows: int
 
-    Numeric targets are scaled by 2 ** -exponent.
-    """
-    tree = links.tree
+
+def score_rows(
+    tree: Tree, leaves: NDArray[np.intp], targets: Floats, weights: Floats, loss: str, exponent: int
+) -> HeldOut:
+    """Numeric targets are scaled by 2 ** -exponent."""
+    if (factors := tree._class_factors) is not None:
+        weights = weights * (factors.class_weight * factors.priors)[targets.astype(np.intp)]
     if tree._n_classes and tree.n_outputs == 1:
         # Rows of one class lose the same in a node, so their weights can be pooled.
         pooled = (
@@ -40,6 +41,10 @@ def path_losses(
         sums = np.array([np.einsum("ij,ij->i", pooled, terms) for terms in (losses, losses**2)])
     else:
         sums = _sums_along_paths(tree, leaves, targets, weights, loss, exponent)
+    return HeldOut(sums, weights.sum(), int(np.count_nonzero(weights)))
+
+
+def sums_by_step(links: WeakestLinks, sums: Floats) -> Floats:
     first, end = links.lifetimes()
     size = len(links.alphas) + 1
     sums[:, first == end] = 0

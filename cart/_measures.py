@@ -81,7 +81,7 @@ def _measure(
     total = len(groups) if weights is None else float(weights.sum())
     sample = make_sample(targets, weights, {})
     if kernel is Criterion.POISSON:
-        check_counts(sample)
+        check_counts(sample.targets.min(), sample.targets.max())
     order = groups[sample.ids].argsort(kind="stable")
     ids = sample.ids[order]
     starts = np.unique(groups[ids], return_index=True)[1]

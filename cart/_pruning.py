@@ -84,7 +84,7 @@ class WeakestLinks:
 
     def tree_at(self, step: int) -> Tree:
         first, end = self.lifetimes()
-        return _cut(self.tree, end > step, first > step) if step else self.tree
+        return cut_tree(self.tree, end > step, first > step) if step else self.tree
 
 
 def _error_risks(tree: Tree) -> Floats:
@@ -98,7 +98,7 @@ def _error_risks(tree: Tree) -> Floats:
     return np.asarray(weights.sum(axis=2).mean(axis=1))
 
 
-def _cut(tree: Tree, is_kept: NDArray[np.bool_], is_split: NDArray[np.bool_]) -> Tree:
+def cut_tree(tree: Tree, is_kept: NDArray[np.bool_], is_split: NDArray[np.bool_]) -> Tree:
     # In preorder, the last kept node at or before a dropped one is the leaf that takes it in.
     new_index, kept = is_kept.cumsum() - 1, np.flatnonzero(is_kept)
     nodes = tree._nodes[kept]

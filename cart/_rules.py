@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cart._checks import check_choice, check_number, is_count, is_fraction, is_number, refuse
-from cart._input.sample import Sample
+from cart._input.sample import Extent
 from cart._input.schema import MAX_ROWS, Schema
 from cart._problem import Criterion, Gaps
 
@@ -35,10 +35,14 @@ class Rules(NamedTuple):
     one_vs_rest: bool = False
     cuts_at_random: bool = False
     directions: NDArray[np.int8] | None = None
+    # For a subtree: the limits that constraints above it set, and whether to keep its gains.
+    lowest: float = -math.inf
+    highest: float = math.inf
+    notes_ranks: bool = False
 
 
 def make_rules(
-    parameters: Mapping[str, Any], criteria: Mapping[str, Criterion], sample: Sample, schema: Schema
+    parameters: Mapping[str, Any], criteria: Mapping[str, Criterion], extent: Extent, schema: Schema
 ) -> Rules:
     def number(name: str, most: float = math.inf) -> float:
         return check_number(name, parameters[name], most)
@@ -46,20 +50,18 @@ def make_rules(
     def is_second(name: str, *choices: str) -> bool:
         return check_choice(name, parameters[name], choices) == choices[1]
 
-    n_rows, n_columns = len(sample.ids), schema.n_features
+    n_rows, n_columns = extent.n_rows, schema.n_features
     min_leaf_rows = _row_limit("min_samples_leaf", parameters, 1, n_rows)
-    min_leaf_weight = number("min_weight_fraction_leaf", 0.5) * sample.total_weight * ALMOST_ONE
-    if sample.weights is None:
+    min_leaf_weight = number("min_weight_fraction_leaf", 0.5) * extent.total_weight * ALMOST_ONE
+    if not extent.is_weighted:
         min_leaf_rows, min_leaf_weight = max(min_leaf_rows, math.ceil(min_leaf_weight)), 0
-    max_features = _max_features(parameters["max_features"], n_columns, sample.n_classes > 0)
+    max_features = _max_features(parameters["max_features"], n_columns, extent.n_classes > 0)
     criterion = criteria[check_choice("criterion", parameters["criterion"], criteria)]
     cuts_at_random = is_second("splitter", "best", "random")
     if not is_count(parameters["max_surrogates"], 0):
         refuse("max_surrogates", parameters["max_surrogates"], "an int of at least 0")
-    if criterion is Criterion.POISSON:
-        check_counts(sample)
     if not schema.is_numeric:
-        _check_levels(sample, schema)
+        _check_levels(extent, schema)
     return Rules(
         criterion,
         _optional_count("max_depth", parameters, 1) or MAX_ROWS,
@@ -70,28 +72,28 @@ def make_rules(
         min_leaf_weight,
         number("min_impurity_decrease"),
         _seed(parameters["random_state"], is_needed=max_features < n_columns or cuts_at_random),
-        _max_p_value(parameters.get("max_p_value"), criterion, sample),
+        _max_p_value(parameters.get("max_p_value"), criterion, extent),
         Gaps.SKIP if is_second("missing", "learn", "surrogate") else Gaps.LEARN,
         min(int(parameters["max_surrogates"]), n_columns - 1, MAX_SURROGATES),
         number("categorical_penalty"),
         is_second("categorical_split", "subset", "one_vs_rest"),
         cuts_at_random,
-        _directions(parameters["monotonic_cst"], sample, schema),
+        _directions(parameters["monotonic_cst"], extent, schema),
     )
 
 
-def check_counts(sample: Sample) -> None:
-    targets = sample.targets if sample.outputs is None else sample.outputs[sample.ids]
-    if targets.min() < 0:
+def check_counts(lowest: float, highest: float) -> None:
+    """Of the targets, for Poisson's criterion."""
+    if lowest < 0:
         raise ValueError(
             "Some value(s) of y are negative, which criterion='poisson' does not allow."
         )
-    if not targets.any():
+    if highest == 0:
         raise ValueError("Sum of y is not positive, which criterion='poisson' needs.")
 
 
-def _check_levels(sample: Sample, schema: Schema) -> None:
-    width = max(sample.n_classes, 1) * (1 if sample.outputs is None else sample.outputs.shape[1])
+def _check_levels(extent: Extent, schema: Schema) -> None:
+    width = max(extent.n_classes, 1) * extent.n_outputs
     widest = int(schema.n_levels.argmax())
     if int(schema.n_levels[widest]) * width > MAX_LEVEL_CELLS:
         raise ValueError(
@@ -100,17 +102,17 @@ def _check_levels(sample: Sample, schema: Schema) -> None:
         )
 
 
-def _max_p_value(value: Any, criterion: Criterion, sample: Sample) -> float:
+def _max_p_value(value: Any, criterion: Criterion, extent: Extent) -> float:
     if value is None:
         return 0.0
     if not (is_number(value) and 0 < value <= 1):
         refuse("max_p_value", value, "None or a number above 0 and at most 1")
-    if criterion is not Criterion.CHI_SQUARE or sample.outputs is not None:
+    if criterion is not Criterion.CHI_SQUARE or extent.n_outputs > 1:
         raise ValueError("max_p_value needs criterion='chi_square' and a y with one column.")
     return float(value)
 
 
-def _directions(given: Any, sample: Sample, schema: Schema) -> NDArray[np.int8] | None:
+def _directions(given: Any, extent: Extent, schema: Schema) -> NDArray[np.int8] | None:
     if given is None:
         return None
     if isinstance(given, Mapping):
@@ -122,7 +124,7 @@ def _directions(given: Any, sample: Sample, schema: Schema) -> NDArray[np.int8] 
         refuse(
             "monotonic_cst", given, f"None, or -1, 0 or 1 for each of {schema.n_features} columns"
         )
-    if sample.outputs is not None or sample.n_classes > 2:
+    if extent.n_outputs > 1 or extent.n_classes > 2:
         raise ValueError(
             "monotonic_cst is not supported with multiclass classification or multiple outputs."
         )

@@ -1,7 +1,8 @@
 from libc.stdint cimport uint8_t
 
+from cart._common cimport intp
 from cart._contest cimport Split
-from cart._problem cimport Rows, Summary
+from cart._problem cimport Problem, Rows, Summary
 from cart._splitter cimport Splitter
 from cart._workspace cimport Workspace
 
@@ -13,3 +14,9 @@ cdef class Significance(Workspace):
     cdef double* values
 
     cdef int passes(self, const Summary* node, Rows rows, const Split* split) except -1 nogil
+
+
+cdef double log_p_value(const double* table, intp n_classes, double n_rows) noexcept nogil
+cdef double log_count(
+    const Problem* problem, intp column, double distinct, bint has_missing
+) noexcept nogil

@@ -4,9 +4,9 @@ from libc.math cimport INFINITY, M_PI, erfc, exp, fabs, log, log1p, sqrt
 from libc.string cimport memset
 
 from cart._columns cimport read_rows
-from cart._common cimport intp, larger, smaller
+from cart._common cimport larger, smaller
 from cart._levels cimport UNSETTLED
-from cart._problem cimport LEARN, Problem, weight_of
+from cart._problem cimport LEARN, weight_of
 from cart._sides cimport Neighbours, find_sides
 from cart._sorting cimport rank_of
 
@@ -61,6 +61,13 @@ cdef double log_splits(Significance self, Rows rows, intp column) except? -1 nog
     cdef bint has_missing = 0 < present < rows.count and problem.gaps == LEARN
     for i in range(present):
         distinct += <intp> rank_of(self.splitter.sorter.entries[i]) == i
+    return log_count(problem, column, distinct, has_missing)
+
+
+cdef double log_count(
+    const Problem* problem, intp column, double distinct, bint has_missing
+) noexcept nogil:
+    # Of the splits of a column with so many distinct values.
     if distinct + has_missing < 2:
         return -INFINITY
     if not problem.columns[column].n_levels:

@@ -33,3 +33,7 @@ cdef class Summariser(Workspace):
 
 cdef Frame root_frame(const Problem* problem, Rows rows) noexcept nogil
 cdef void sort_indices(uint32_t* indices, intp count) noexcept nogil
+cdef int summarise_output(
+    Summariser self, Criterion criterion, Rows rows, intp output
+) except -1 nogil
+cdef void join_outputs(Summariser self, Criterion criterion, Summary* node) noexcept nogil

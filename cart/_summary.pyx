@@ -241,20 +241,35 @@ cdef void weigh_for_chi_square(Summariser self, Summary* node, double* per_class
 cdef int summarise_outputs(
     Summariser self, Criterion criterion, Rows rows, Summary* node
 ) except -1 nogil:
-    # The node's loss is the mean of the outputs'.
+    cdef Rows own
+    cdef intp output
+    for output in range(self.problem.n_outputs):
+        own = rows
+        self.select_output(&own, output)
+        summarise_output(self, criterion, own, output)
+    join_outputs(self, criterion, node)
+    return 0
+
+
+cdef int summarise_output(
+    Summariser self, Criterion criterion, Rows rows, intp output
+) except -1 nogil:
+    cdef Summary* part = &self.parts[output]
+    summarise_part(self, criterion, rows, root_frame(self.problem, rows), part)
+    if criterion == CHI_SQUARE:
+        weigh_for_chi_square(self, part, self.per_class + output * self.problem.n_classes)
+    return 0
+
+
+cdef void join_outputs(Summariser self, Criterion criterion, Summary* node) noexcept nogil:
+    # The node's loss is the mean of its parts'.
     cdef const Problem* problem = self.problem
     cdef Summary* part
-    cdef Rows own
     cdef intp output
     cdef int exponent = -30000
     for output in range(problem.n_outputs):
-        own, part = rows, &self.parts[output]
-        self.select_output(&own, output)
-        summarise_part(self, criterion, own, root_frame(problem, own), part)
-        if criterion == CHI_SQUARE:
-            weigh_for_chi_square(self, part, self.per_class + output * problem.n_classes)
-        if not part.is_pure:
-            exponent = max(exponent, part.exponent)
+        if not self.parts[output].is_pure:
+            exponent = max(exponent, self.parts[output].exponent)
     node[0] = self.parts[0]
     node.parts, node.is_pure, node.criterion = self.parts, exponent == -30000, criterion
     node.loss = node.score = 0
@@ -266,7 +281,6 @@ cdef int summarise_outputs(
             part.share = ldexp(1.0 / problem.n_outputs, part.exponent - exponent)
             node.loss += part.share * part.loss
             node.score += part.share * part.score
-    return 0
 
 
 cdef double typical_weight(Rows rows, double total) noexcept nogil:

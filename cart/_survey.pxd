@@ -1,4 +1,5 @@
-from cart._binning cimport ColumnBins
+from libc.stdint cimport uint8_t
+
 from cart._common cimport intp
 from cart._problem cimport Problem, Summary
 from cart._scan cimport Run
@@ -28,13 +29,14 @@ cdef struct Survey:
     intp n_leads
     # The column in hand.
     int column
-    const ColumnBins* bins
+    intp n_bins
+    const uint8_t* is_single
     const double* records
     Terms terms
     int n_variants
 
 
-cdef intp sums_size(intp width) noexcept nogil
+cdef intp sums_size(intp width, intp n_bins) noexcept nogil
 cdef void note_lead(Survey* survey, double gain, int code, int kind) noexcept nogil
 cdef void survey_column(Survey* survey) noexcept nogil
 cdef double survey_slices(

@@ -18,9 +18,6 @@ cdef enum:
     BLOCK_BINS = 8
     MAX_CELLS = 32  # Surveyed at once.
 
-cdef enum Level:
-    BLOCKS, BINS, SLICES
-
 
 cdef void accumulate(
     const double* cells, intp n_cells, intp width, const double* before, const double* after,
@@ -43,10 +40,10 @@ cdef void note_lead(Survey* survey, double gain, int code, int kind) noexcept no
 
 
 cdef double survey_cells(
-    Survey* survey, const double* cells, intp n_cells, int first_code, Level level,
+    Survey* survey, const double* cells, intp n_cells, intp first_code, intp span,
     const double** before, const double** after, double* sums,
 ) noexcept nogil:
-    # For slices, returns a ceiling on every cut among them.
+    # A cell spans that many bins, or for slices 0. For slices, returns a ceiling on every cut among them.
     cdef const Problem* problem = survey.problem
     cdef const Summary* node = survey.node
     cdef intp width = problem.record_width, k, code
@@ -78,15 +75,15 @@ cdef double survey_cells(
                 valid_gains[v][k] = left[v][k] + right[v][k]
                 overall = larger(valid_gains[v][k], overall)
     # A slice's cuts are summed again from their rows if they are offered, and may round lower.
-    survey.best = larger(overall - (level == SLICES) * survey.tolerance, survey.best)
+    survey.best = larger(overall - (span == 0) * survey.tolerance, survey.best)
     overall += survey.tolerance
 
     for k in range(n_cells):
-        cell, code = cells + k * width, first_code + k
+        cell, code = cells + k * width, first_code + k * span
         if cell[COUNT] == 0:
             continue
         highest = -INFINITY
-        if level != BINS or (cell[COUNT] > 1 and not survey.bins.is_single[code]):
+        if span != 1 or (cell[COUNT] > 1 and not survey.is_single[code]):
             for v in range(survey.n_variants):
                 cell_before[v], cell_after[v] = below[v] + k * width, above[v] + (k + 1) * width
                 if not are_leaves(problem, cell_before[v] + width, cell_after[v] - width):
@@ -99,55 +96,65 @@ cdef double survey_cells(
                 own = ceiling(node.criterion, problem, node, bracket, bar, sums)
                 if own < bar or may_be_allowed(terms, problem, node, bracket, sums):
                     highest = larger(highest, own)
-        if level == SLICES:
+        if span == 0:
             overall = larger(highest, overall)
-        elif level == BINS:
+        elif span == 1:
             note_lead(survey, highest, code, INSIDE)
             for v in range(survey.n_variants):
                 note_lead(survey, valid_gains[v][k + 1], code, v)
         elif highest >= survey.best - survey.tolerance and highest > -INFINITY:
-            code = k * BLOCK_BINS
-            survey_cells(
-                survey, survey.records + code * width, min(BLOCK_BINS, survey.bins.n_bins - code),
-                code, BINS, cell_before, cell_after, sums,
-            )
+            survey_bins(survey, code, min(span, survey.n_bins - code), cell_before, cell_after, sums)
     return overall
 
 
-cdef intp sums_size(intp width) noexcept nogil:
-    # An empty record and a spare, the blocks, and both sides in both variants at two levels.
-    return (2 + MAX_CELLS + 4 * (MAX_CELLS + 1) + 4 * (BLOCK_BINS + 1)) * width
+cdef void survey_bins(
+    Survey* survey, intp first, intp count, const double** before, const double** after,
+    double* sums,
+) noexcept nogil:
+    cdef intp width = survey.problem.record_width, span = BLOCK_BINS, block, code
+    cdef const double* records = survey.records + first * width
+    if count <= 2 * BLOCK_BINS:
+        survey_cells(survey, records, count, first, 1, before, after, sums)
+        return
+    while span * MAX_CELLS < count:
+        span *= BLOCK_BINS
+    cdef intp n_blocks = parts_of(count, span)
+    memset(sums, 0, n_blocks * width * sizeof(double))
+    for block in range(n_blocks):
+        for code in range(block * span, min((block + 1) * span, count)):
+            add_records(sums + block * width, sums + block * width, records + code * width, width)
+    survey_cells(survey, sums, n_blocks, first, span, before, after, sums + n_blocks * width)
+
+
+cdef intp sums_size(intp width, intp n_bins) noexcept nogil:
+    # An empty record and a spare; at each level the cells, and both sides in both variants.
+    cdef intp n_levels = 2
+    while n_bins > BLOCK_BINS * MAX_CELLS:
+        n_bins, n_levels = parts_of(n_bins, BLOCK_BINS), n_levels + 1
+    return (2 + n_levels * 5 * (MAX_CELLS + 1)) * width
 
 
 cdef void survey_column(Survey* survey) noexcept nogil:
     # Adds the column's leads, in the order in which they win ties: at most three a bin.
-    cdef intp width = survey.problem.record_width, n_bins = survey.bins.n_bins, code
-    cdef intp n_blocks = parts_of(n_bins, BLOCK_BINS)
+    cdef intp width = survey.problem.record_width, n_bins = survey.n_bins, code
     cdef const double* missing = survey.records + n_bins * width
     cdef double* empty = survey.sums
-    cdef double* blocks = empty + width
-    cdef double* block
+    cdef double* present = empty + width
     cdef const double* before[2]
     cdef const double* after[2]
     before[0], before[1], after[0], after[1] = empty, missing, missing, empty
     survey.terms = terms_for(survey.problem, survey.node, survey.column)
     survey.n_variants = 2 if missing[COUNT] else 1
     if missing[COUNT] and survey.problem.gaps != LEARN:
-        memset(blocks, 0, width * sizeof(double))
+        memset(present, 0, width * sizeof(double))
         for code in range(n_bins):
-            add_records(blocks, blocks, survey.records + code * width, width)
-        leave_out_records(&survey.terms, survey.problem, survey.node, blocks, missing)
+            add_records(present, present, survey.records + code * width, width)
+        leave_out_records(&survey.terms, survey.problem, survey.node, present, missing)
         after[0], survey.n_variants = empty, 1
         if survey.terms.base == -INFINITY:
             return
-    memset(empty, 0, (1 + n_blocks) * width * sizeof(double))
-    if n_bins <= 2 * BLOCK_BINS:
-        survey_cells(survey, survey.records, n_bins, 0, BINS, before, after, blocks)
-        return
-    for code in range(n_bins):
-        block = blocks + code // BLOCK_BINS * width
-        add_records(block, block, survey.records + code * width, width)
-    survey_cells(survey, blocks, n_blocks, 0, BLOCKS, before, after, blocks + n_blocks * width)
+    memset(empty, 0, width * sizeof(double))
+    survey_bins(survey, 0, n_bins, before, after, empty + width)
 
 
 cdef double survey_slices(
@@ -158,5 +165,5 @@ cdef double survey_slices(
     survey.terms, survey.n_variants = run.terms, 1 + run.tries_missing
     after[0], after[1] = run.after[run.tries_missing], run.after[0]
     return survey_cells(
-        survey, slices, n_slices, 0, SLICES, <const double**> run.before, after, survey.sums
+        survey, slices, n_slices, 0, 0, <const double**> run.before, after, survey.sums
     )

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from cart import _criteria
 from cart._base import BaseTree
 from cart._input.sample import read_weights
+from cart._input.sources import is_lazy
 from cart._scores import accuracy, r_squared
 
 
@@ -30,7 +31,7 @@ class Classifier(BaseTree):
             self.classes_: Any
             self.n_classes_: Any
 
-    def predict(self, X: Any, check_input: bool = True) -> NDArray[Any]:
+    def predict(self, X: Any, check_input: bool = True) -> Any:
         """Return the likeliest class of each row, or with costs the cheapest; the first if tied.
 
         Parameters
@@ -38,6 +39,8 @@ class Classifier(BaseTree):
         X, check_input
             As for `apply`.
         """
+        if is_lazy(X):
+            return self._lazily("predict", X)
         tree = self._tree()
         return tree._route(self._read(X), tree._labels(self.classes_), self._count_threads)
 
@@ -51,11 +54,11 @@ class Classifier(BaseTree):
         X, check_input
             As for `apply`.
         """
-        shares = self._tree()._shares(self._read(X), self._count_threads)
+        shares = self._lazily("_shares", X) if is_lazy(X) else self._shares(X)
         if self.n_outputs_ == 1:
             return shares
-        by_output = shares.reshape(len(shares), self.n_outputs_, self.tree_.max_n_classes)
-        return [by_output[:, output, :count] for output, count in enumerate(self.n_classes_)]
+        by_output = range(0, shares.shape[1], self.tree_.max_n_classes)
+        return [shares[:, at : at + n] for at, n in zip(by_output, self.n_classes_, strict=True)]
 
     def predict_log_proba(self, X: Any) -> Any:
         """Return the natural logarithm of `predict_proba`, which is -inf for a share of 0.
@@ -77,8 +80,11 @@ class Classifier(BaseTree):
         X, y, sample_weight
             As for `fit`.
         """
-        predictions = self.predict(X)
+        predictions = np.asarray(self.predict(X))
         return accuracy(y, predictions, read_weights(sample_weight, len(predictions)))
+
+    def _shares(self, X: Any) -> NDArray[np.float64]:
+        return self._tree()._shares(self._read(X), self._count_threads)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -87,8 +93,9 @@ class Regressor(BaseTree):
 
     _criteria = _criteria.REGRESSION
     _estimator_type = "regressor"
+    class_weight = None  # No parameter, but scikit-learn's regressor has the attribute.
 
-    def predict(self, X: Any, check_input: bool = True) -> NDArray[np.float64]:
+    def predict(self, X: Any, check_input: bool = True) -> Any:
         """Return the weighted mean of each row's leaf, or for absolute error the median.
 
         Parameters
@@ -96,6 +103,8 @@ class Regressor(BaseTree):
         X, check_input
             As for `apply`.
         """
+        if is_lazy(X):
+            return self._lazily("predict", X)
         tree = self._tree()
         return tree._route(self._read(X), tree._predictions, self._count_threads)
 
@@ -107,5 +116,5 @@ class Regressor(BaseTree):
         X, y, sample_weight
             As for `fit`.
         """
-        predictions = self.predict(X)
+        predictions = np.asarray(self.predict(X))
         return r_squared(y, predictions, read_weights(sample_weight, len(predictions)))

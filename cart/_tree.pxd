@@ -29,7 +29,9 @@ cdef struct Node:
 cdef enum:
     CLASS_WEIGHTS  # Of each class in a leaf that holds several. The key counts on through outputs.
     VALUES  # Each of several outputs' prediction; or class 1's share, if a constraint moved it.
-    GAINS  # Of each split on the rows that have its column, when surrogates place the rest.
+    # Key 0: of a split on the rows that have its column, when surrogates place the rest.
+    # Key 1: as best-first growth ranked it, in a subtree that is to be merged with others.
+    GAINS
     LEVEL_SIDES
     SURROGATES
     N_ANNEXES

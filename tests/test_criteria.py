@@ -85,9 +85,8 @@ def test_predictions_obey_a_monotonic_constraint(criterion, splitter):
     y = np.exp(X[:, 0] - X[:, 1] + np.sin(9 * X[:, 0]) + rng.normal(size=len(X)))
     y = y if criterion in NUMERIC else y > 1
     model = estimator(criterion, splitter=splitter, monotonic_cst=[1, -1, 0], random_state=0)
-    predict = (
-        model.fit(X, y).predict if criterion in NUMERIC else lambda X: model.predict_proba(X)[:, 1]
-    )
+    model.fit(X, y)
+    predict = model.predict if criterion in NUMERIC else lambda X: model.predict_proba(X)[:, 1]
     assert model.get_n_leaves() > 50
     for step in ([0.05, 0, 0], [0, -0.05, 0]):
         assert (predict(X + step) >= predict(X) - 1e-15).all()

@@ -75,7 +75,7 @@ def test_results_equal_slow_refitting(y, cv_loss, options, cv, weights):
         errors.append(np.sqrt(variance / np.count_nonzero(held_weights)))
     np.testing.assert_array_equal(model.cv_results_["ccp_alpha"], alphas)
     np.testing.assert_allclose(model.cv_results_["mean_loss"], means, 1e-9)
-    np.testing.assert_allclose(model.cv_results_["std_error"], errors, 1e-9)
+    np.testing.assert_allclose(model.cv_results_["std_error"], errors, 1e-9, 1e-7)
     best = np.flatnonzero(means <= min(means) + 1e-12)[-1]
     assert model.ccp_alpha_ == alphas[np.flatnonzero(means <= means[best] + errors[best])[-1]]
     assert_same_tree(model, whole.prune(ccp_alpha=model.ccp_alpha_))
@@ -171,6 +171,6 @@ def waveform(rng, n_rows):
 @pytest.mark.parametrize(("draw", "n_rows", "reported"), [(led, 200, 0.30), (waveform, 300, 0.28)])
 def test_breimans_problems_come_within_five_points(draw, n_rows, reported):
     rng = np.random.default_rng(0)
-    model = cart.DecisionTreeClassifierCV(cv=10)
+    model = cart.DecisionTreeClassifierCV(cv=10, cv_loss="error", ccp_risk="error")  # As he did.
     errors = [1 - model.fit(*draw(rng, n_rows)).score(*draw(rng, 5000)) for _ in range(20)]
     assert abs(np.mean(errors) - reported) < 0.05

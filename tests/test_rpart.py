@@ -144,7 +144,10 @@ def test_the_cross_validated_error_is_the_same(name):
     pairs = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]
     loss = "error" if "priors" in reference.parameters else None
     model = getattr(cart, reference.kind + "CV")(cv=pairs, cv_loss=loss, **reference.parameters)
-    results = model.fit(reference.X, reference.y, reference.weights).cv_results_
+    # Mirrored, because rpart sends a held-out value that equals a cut to the higher side.
+    numeric = set(reference.names) - set(reference.parameters["categorical_features"])
+    mirrored = reference.X.assign(**{name: -reference.X[name] for name in numeric})
+    results = model.fit(mirrored, reference.y, reference.weights).cv_results_
     root, count = reference.model.pruning_path().impurities[-1], len(checks["refit_xerror"])
     assert results["mean_loss"][::-1][:count] / root == pytest.approx(checks["refit_xerror"])
     if reference.weights is None:

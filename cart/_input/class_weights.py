@@ -21,32 +21,36 @@ class ClassFactors(NamedTuple):
     cost_matrix: Vector | None
 
 
-def class_weight_factors(
-    class_weight: Any, classes: list[NDArray[Any]], labels: NDArray[np.intp], weights: Vector
-) -> list[Vector]:
-    """For each output."""
-    if class_weight is None:
+def class_factors(
+    parameters: Mapping[str, Any], classes: list[NDArray[Any]], totals: list[Vector]
+) -> tuple[list[Vector], ClassFactors | None]:
+    """From each class's total weight: each output's class weights, and with one output all factors."""
+    by_output = _class_weights(parameters["class_weight"], classes, totals)
+    if len(classes) == 1:
+        weighted = totals[0] * (by_output[0] / (by_output[0].max() or 1))
+        if not weighted.any():
+            raise ValueError("class_weight leaves every row a weight of zero. Make some positive.")
+        return by_output, _all_factors(parameters, classes[0], weighted, by_output[0])
+    if parameters["priors"] is not None or parameters["cost_matrix"] is not None:
+        raise ValueError("priors and cost_matrix need a y with one column.")
+    return by_output, None
+
+
+def _class_weights(given: Any, classes: list[NDArray[Any]], totals: list[Vector]) -> list[Vector]:
+    if given is None:
         return [np.ones(len(own)) for own in classes]
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        return [
-            _to_shares(np.ones(len(own)), np.bincount(own_labels, weights, len(own)))
-            for own, own_labels in zip(classes, labels, strict=True)
-        ]
-    by_output = class_weight if isinstance(class_weight, list) else [class_weight]
+    if isinstance(given, str) and given == "balanced":
+        return [_to_shares(np.ones(len(own)), own) for own in totals]
+    by_output = given if isinstance(given, list) else [given]
     if len(by_output) != len(classes) or not all(isinstance(own, Mapping) for own in by_output):
         allowed = "None, 'balanced' or a dict from label to weight for each column of y"
-        refuse("class_weight", class_weight, allowed)
+        refuse("class_weight", given, allowed)
     return [_listed_weights(*pair) for pair in zip(classes, by_output, strict=True)]
 
 
-def class_factors(
-    parameters: Mapping[str, Any],
-    classes: NDArray[Any],
-    labels: NDArray[np.intp],
-    weights: Vector,
-    class_weight: Vector,
+def _all_factors(
+    parameters: Mapping[str, Any], classes: NDArray[Any], totals: Vector, class_weight: Vector
 ) -> ClassFactors:
-    totals = np.bincount(labels, weights, len(classes))
     priors, costs, cost_matrix = np.ones(len(classes)), np.ones(len(classes)), None
     if parameters["priors"] is not None:
         priors = _to_shares(_read_priors(parameters["priors"], classes), totals)

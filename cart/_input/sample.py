@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cart._checks import is_number
-from cart._input.class_weights import ClassFactors, class_factors, class_weight_factors
+from cart._input.class_weights import ClassFactors, class_factors
 from cart._input.targets import Targets, read_numbers
 
 # The heaviest weight is scaled to 2 ** this. Sums cannot overflow, and products with light
@@ -24,6 +24,14 @@ class WeightUnit(NamedTuple):
     exponent: int = 0
 
 
+class Extent(NamedTuple):
+    n_rows: int  # Of positive weight.
+    total_weight: float
+    is_weighted: bool
+    n_classes: int
+    n_outputs: int
+
+
 class Sample(NamedTuple):
     ids: NDArray[np.uint32]  # The rows of positive weight.
     targets: NDArray[np.float64]  # In the order of `ids`. With several outputs, the ids again.
@@ -35,8 +43,15 @@ class Sample(NamedTuple):
     n_classes: int  # The most of any output.
     class_factors: ClassFactors | None
 
+    @property
+    def extent(self) -> Extent:
+        n_outputs = 1 if self.outputs is None else self.outputs.shape[1]
+        is_weighted = self.weights is not None
+        return Extent(len(self.ids), self.total_weight, is_weighted, self.n_classes, n_outputs)
 
-def read_weights(sample_weight: Any, n_rows: int) -> Weights:
+
+def read_weights(sample_weight: Any, n_rows: int, is_whole: bool = True) -> Weights:
+    """A part of the rows, unlike the whole, may have no weight at all."""
     if sample_weight is None:
         return None
     if is_number(sample_weight):
@@ -47,7 +62,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> Weights:
         raise ValueError(
             f"sample_weight is negative at row {row} ({weights[row]}). Weights must be 0 or more."
         )
-    if not weights.any():
+    if is_whole and not weights.any():
         raise ValueError("sample_weight is zero for every row. Give some row a positive weight.")
     return weights
 
@@ -72,15 +87,13 @@ def make_sample(
     case_weights = weights
     if weights is not None and (class_weight is not None or has_costs):
         labels = values.astype(np.intp).reshape(n_rows, -1).T
-        by_output = class_weight_factors(class_weight, targets.classes, labels, weights)
+        totals = [
+            np.bincount(own, weights, len(classes))
+            for own, classes in zip(labels, targets.classes, strict=True)
+        ]
+        by_output, factors = class_factors(parameters, targets.classes, totals)
         for own_labels, own_factors in zip(labels, by_output, strict=True):
             exponent += _multiply(weights, own_factors[own_labels], "class_weight")
-        if targets.n_outputs == 1:
-            factors = class_factors(
-                parameters, targets.classes[0], labels[0], weights, by_output[0]
-            )
-        elif has_costs:
-            raise ValueError("priors and cost_matrix need a y with one column.")
         if has_costs and factors is not None:
             case_weights = weights.copy()
             exponent += _multiply(weights, (factors.priors * factors.costs)[labels[0]], "priors")

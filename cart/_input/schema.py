@@ -1,7 +1,7 @@
 """The columns that a model was fitted on, and the reading of any table in their terms."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -47,7 +47,7 @@ class Schema:
         return np.array([len(feature.levels) for feature in self.features], np.int32)
 
     def title(self, index: int) -> str:
-        return f"column {self.features[index].name!r}" if self.naming else f"column {index}"
+        return title_of(index, self.naming and self.features[index].name)
 
     def read(self, X: Any, owner: str = "the tree") -> Table:
         if (
@@ -57,13 +57,13 @@ class Schema:
             and X.dtype.kind in "fiub"
             and X.dtype.isnative
         ):
-            return _matrix_table(X, None)
+            return matrix_table(X, None)
         source = open_source(X)
         positions = self._positions(source, owner)
         if self.is_numeric and source.sparse is not None:
             return sparse_table(source.sparse, by_rows=True)
         if self.is_numeric and source.matrix is not None:
-            return _matrix_table(source.matrix, source.mask)
+            return matrix_table(source.matrix, source.mask)
 
         table, news = Table(source.shape[0], self.n_features), []
         for index, feature in enumerate(self.features):
@@ -115,61 +115,74 @@ def restore_schema(state: dict[str, Any]) -> Schema:
     return Schema(n_features, features, state["naming"])
 
 
-def learn_schema(X: Any, categorical_features: Any, drops_ids: bool) -> tuple[Schema, Table]:
+def learn_schema(X: Any, parameters: Mapping[str, Any]) -> tuple[Schema, Table]:
     source = open_source(X)
-    n_rows, n_columns = _checked_shape(source)
-    listed = _listed_columns(categorical_features, source)
+    n_rows, n_columns = check_shape(source.shape, MAX_ROWS)
+    listed = listed_columns(parameters["categorical_features"], source)
     if not listed and source.sparse is not None:
         return Schema(n_columns), sparse_table(source.sparse, by_rows=False)
     if not listed and source.matrix is not None and not is_blurred(source.matrix):
-        return Schema(n_columns), _matrix_table(source.matrix, source.mask)
+        return Schema(n_columns), matrix_table(source.matrix, source.mask)
+    schema, columns = learn_columns(source, parameters)
+    return schema, training_table(schema, n_rows, columns)
 
-    labels, naming = source.labels, None
+
+def learn_columns(source: Source, parameters: Mapping[str, Any]) -> tuple[Schema, list[Cells | None]]:
+    n_columns, labels, naming = source.shape[1], source.labels, None
+    listed = listed_columns(parameters["categorical_features"], source)
+    drops_ids = parameters["categorical_penalty"] > 0 and n_columns > 1
     if labels is not None:
         naming = "text" if all(isinstance(label, str) for label in labels) else "other"
-    table, features = Table(n_rows, n_columns), []
+    features, columns = [], []
     for index in range(n_columns):
         name = f"x{index}" if labels is None else str(labels[index])
-        title = f"column {name!r}" if naming else f"column {index}"
+        title = title_of(index, labels and name)
         is_listed = None if listed is None else index in listed
         raw = source.read_column(index, title)
-        feature, column = learn_feature(name, raw, title, is_listed, drops_ids and n_columns > 1)
+        feature, column = learn_feature(name, raw, title, is_listed, drops_ids)
         features.append(feature)
-        if column is not None:
-            _set_for_training(table, index, feature, column, title)
+        columns.append(column)
     if len({feature.name for feature in features}) < n_columns:
         raise ValueError("X has duplicate column names, once they are text. Rename them.")
-    return Schema(n_columns, features, naming), table
+    return Schema(n_columns, features, naming), columns
 
 
-def _set_for_training(
-    table: Table, index: int, feature: Feature, column: Cells, title: str
-) -> None:
-    n_unordered = len(feature.levels) if feature.kind == "category" else 0
-    table.set_column(index, column.cells, column.mask, column.lookup, n_unordered)
-    if column.lookup is None:
-        rank_if_blurred(table, index, column.cells, column.mask, title)
+def title_of(index: int, name: Any) -> str:
+    return f"column {index}" if name is None else f"column {name!r}"
 
 
-def _matrix_table(matrix: NDArray[Any], mask: NDArray[np.bool_] | None) -> Table:
+def training_table(
+    schema: Schema, n_rows: int, columns: Sequence[Cells | None], ranks_blurred: bool = True
+) -> Table:
+    table = Table(n_rows, len(columns))
+    for index, (feature, column) in enumerate(zip(schema.features, columns, strict=True)):
+        if column is not None:
+            n_unordered = len(feature.levels) if feature.kind == "category" else 0
+            table.set_column(index, column.cells, column.mask, column.lookup, n_unordered)
+            if column.lookup is None and ranks_blurred:
+                rank_if_blurred(table, index, column.cells, column.mask, schema.title(index))
+    return table
+
+
+def matrix_table(matrix: NDArray[Any], mask: NDArray[np.bool_] | None) -> Table:
     table = Table(*matrix.shape)
     table.set_matrix(matrix, mask)
     return table
 
 
-def _checked_shape(source: Source) -> tuple[int, int]:
-    n_rows, n_columns = source.shape
-    for size, what, most in ((n_rows, "sample", MAX_ROWS), (n_columns, "feature", MAX_COLUMNS)):
+def check_shape(shape: tuple[int, ...], max_rows: int) -> tuple[int, int]:
+    n_rows, n_columns = shape
+    for size, what, most in ((n_rows, "sample", max_rows), (n_columns, "feature", MAX_COLUMNS)):
         if size == 0:
             raise ValueError(
-                f"X has 0 {what}(s) (shape={source.shape}) while a minimum of 1 is required."
+                f"X has 0 {what}(s) (shape={shape}) while a minimum of 1 is required."
             )
         if size > most:
             raise ValueError(f"X has {size:,} {what}s. The limit is {most:,}.")
     return n_rows, n_columns
 
 
-def _listed_columns(given: Any, source: Source) -> set[int] | None:
+def listed_columns(given: Any, source: Source) -> set[int] | None:
     """None means that each column's type decides."""
     if isinstance(given, str) and given == "from_dtype":
         return None

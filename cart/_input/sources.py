@@ -24,6 +24,10 @@ class Source(NamedTuple):
     sparse: Any = None
 
 
+def is_lazy(X: Any) -> bool:
+    return type(X) is not np.ndarray and hasattr(type(X), "__dask_graph__")
+
+
 def is_sparse(X: Any) -> bool:
     return "scipy.sparse" in sys.modules and bool(sys.modules["scipy.sparse"].issparse(X))
 

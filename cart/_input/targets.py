@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cart._input.raw import is_missing
-from cart._input.sources import is_sparse
+from cart._input.sources import is_lazy, is_sparse
 
 MAX_COUNTED_RANGE = 1 << 16
 
@@ -21,7 +21,7 @@ class Targets(NamedTuple):
 
 
 def read_targets(y: Any, n_rows: int, *, are_labels: bool) -> Targets:
-    outputs = _outputs_of(y)
+    outputs = _outputs_of(y.compute() if is_lazy(y) else y)
     if are_labels:
         pairs = [read_labels(output, n_rows) for output in outputs]
         classes, columns = [pair[0] for pair in pairs], [pair[1] for pair in pairs]

@@ -1,0 +1,1 @@
+"""The same exact tree from Dask collections. Only this package imports Dask."""

@@ -1,0 +1,61 @@
+"""Rounds of tasks on Dask's current scheduler, and the results that workers keep between them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+from uuid import uuid4
+
+import dask
+
+FAN_IN = 8
+
+
+class Sealed:
+    """Hides a value from Dask, which would search it for tasks and copy it into each."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _call(function: Callable[..., Any], *arguments: Any) -> Any:
+    return function(*(each.value if isinstance(each, Sealed) else each for each in arguments))
+
+
+def share(value: Any) -> Any:
+    """One task that holds a value for many others."""
+    return dask.delayed(Sealed(value), traverse=False)
+
+
+def task(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Arguments are tasks, or small plain values."""
+    name = getattr(function, "__name__", "task")
+    return dask.delayed(_call)(function, *arguments, dask_key_name=f"cart-{name}-{uuid4().hex}")
+
+
+def gather(combine: Callable[..., Any], tasks: Sequence[Any]) -> Any:
+    """Combines results on the workers, always in the same order."""
+    while len(tasks) > 1:
+        tasks = [task(combine, *tasks[at : at + FAN_IN]) for at in range(0, len(tasks), FAN_IN)]
+    return tasks[0]
+
+
+def compute(*tasks: Any) -> Any:
+    return dask.compute(*tasks, optimize_graph=False)
+
+
+class Keeper:
+    """Holds results on the workers. A lost one is made again from the tasks that led to it."""
+
+    def __init__(self) -> None:
+        self._kept: dict[str, Any] = {}
+
+    def keep(self, tasks: Sequence[Any]) -> list[Any]:
+        kept = dask.persist(*tasks, optimize_graph=False)
+        self._kept.update((each.key, each) for each in kept)
+        return list(kept)
+
+    def release(self, tasks: Sequence[Any] | None = None) -> None:
+        """By default, all. A traceback may still refer to them, so it is not left to the collector."""
+        for each in list(self._kept.values()) if tasks is None else tasks:
+            for value in dict(self._kept.pop(each.key).dask).values():
+                if hasattr(value, "release"):
+                    value.release()

@@ -1,0 +1,232 @@
+"""Dask's collections as aligned partitions, and their reading on the workers."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import dask.array as da
+import numpy as np
+from numpy.typing import NDArray
+
+from cart._columns import Table
+from cart._dask.cluster import compute, task
+from cart._input.features import Cells
+from cart._input.objects import index_values
+from cart._input.raw import TIMES, Raw, as_categories
+from cart._input.sample import Weights, read_weights
+from cart._input.schema import (
+    Schema,
+    learn_columns,
+    listed_columns,
+    matrix_table,
+    title_of,
+    training_table,
+)
+from cart._input.sources import Source, is_lazy, open_source
+from cart._input.targets import read_targets
+from cart._input.wide import is_blurred
+
+
+class Block(NamedTuple):
+    """Rows in the model's terms. They are a matrix if X is a plain one."""
+
+    matrix: NDArray[Any] | None
+    columns: list[Cells | None]
+    targets: NDArray[np.float64]
+    weights: Weights
+
+    def table(self, schema: Schema, distinct: Mapping[int, NDArray[Any]] | None = None) -> Table:
+        """`distinct` has the values, in all blocks, of the columns that float64 would blur."""
+        if self.matrix is not None:
+            return matrix_table(self.matrix, None)
+        table = training_table(schema, len(self.targets), self.columns, distinct is None)
+        for index, values in (distinct or {}).items():
+            column = self.columns[index] or Cells(np.full(len(self.targets), np.nan))
+            ranks = np.searchsorted(values, column.cells).astype(np.uint32)
+            table.rank_column(index, ranks, _gaps(column), values)
+        return table
+
+    def take(self, rows: NDArray[Any]) -> "Block":
+        columns = [
+            None if c is None else c._replace(cells=c.cells[rows], mask=_take(c.mask, rows))
+            for c in self.columns
+        ]
+        return Block(_take(self.matrix, rows), columns, self.targets[rows], _take(self.weights, rows))
+
+
+def _take(array: Any, rows: NDArray[Any]) -> Any:
+    return None if array is None else array.take(rows, axis=0) if array.flags.c_contiguous else array[rows]
+
+
+def _gaps(column: Cells) -> NDArray[np.bool_]:
+    return np.asarray((column.cells != column.cells) | (False if column.mask is None else column.mask))
+
+
+def join_blocks(blocks: Sequence[Block]) -> Block:
+    def joined(arrays: Sequence[Any]) -> Any:
+        return None if arrays[0] is None else np.concatenate(arrays)
+
+    columns: list[Cells | None] = []
+    for pieces in zip(*(block.columns for block in blocks), strict=True):
+        known = next((piece for piece in pieces if piece is not None), None)
+        if known is None:
+            columns.append(None)
+            continue
+        cells, masks = [], []
+        for piece, block in zip(pieces, blocks, strict=True):
+            size = len(block.targets)
+            cells.append(np.zeros(size, known.cells.dtype) if piece is None else piece.cells)
+            masks.append(np.full(size, piece is None) if piece is None or piece.mask is None else piece.mask)
+        mask = np.concatenate(masks)
+        columns.append(Cells(np.concatenate(cells), mask if mask.any() else None, known.lookup))
+    matrices, _, targets, weights = zip(*blocks, strict=True)
+    return Block(joined(matrices), columns, joined(targets), joined(weights))
+
+
+def row_blocks(X: Any) -> Any:
+    if isinstance(X, da.Array) and X.ndim == 2 and len(X.chunks[1]) > 1:
+        return X.rechunk({1: -1})
+    return X
+
+
+def pieces_of(collection: Any) -> list[Any]:
+    return list(np.ravel(np.array(row_blocks(collection).to_delayed(), object))) if isinstance(collection, da.Array) else list(collection.to_delayed())
+
+
+def aligned(values: Any, name: str, lengths: Sequence[int]) -> list[Any]:
+    """Tasks that give `values` in pieces of those lengths."""
+    if values is None or np.isscalar(values):
+        return [values] * len(lengths)
+    if not is_lazy(values):
+        values = np.asanyarray(values)
+        values = da.from_array(values, values.shape, name=False, asarray=False)
+    pieces = pieces_of(values)
+    if isinstance(values, da.Array) and not np.isnan(values.shape[0]):
+        own = values.chunks[0]
+    else:
+        own = compute(*(task(len, piece) for piece in pieces))
+    if sum(own) != sum(lengths):
+        raise ValueError(f"{name} has {sum(own)} rows but X has {sum(lengths)}. They must match.")
+    if tuple(own) == tuple(lengths):
+        return pieces
+    starts, ends = np.cumsum([0, *own]), np.cumsum(lengths)
+    return [
+        task(_splice, [(int(max(end - length - starts[i], 0)), int(end - starts[i])) for i in used], *(pieces[i] for i in used))
+        for end, length in zip(ends, lengths, strict=True)
+        for used in [np.flatnonzero((starts[:-1] < end) & (starts[1:] > end - length))]
+    ]
+
+
+def _splice(spans: list[tuple[int, int]], *pieces: Any) -> Any:
+    parts = [np.asanyarray(piece)[first:end] for piece, (first, end) in zip(pieces, spans, strict=True)]
+    return (np.ma if any(map(np.ma.isMA, parts)) else np).concatenate(parts) if parts else None
+
+
+class Digest(NamedTuple):
+    """As much of some partitions as decides the schema and the classes."""
+
+    labels: Sequence[Any] | None
+    columns: list[Raw]  # A few cells of each, or each of its levels up to twice.
+    blurred: set[int]
+    is_matrix: bool
+    classes: list[NDArray[Any]]
+    n_outputs: int
+    largest_target: float
+    heaviest: float
+
+
+def digest(X: Any, y: Any, weights: Any, categorical_features: Any, are_labels: bool) -> Digest:
+    source = open_source(X)
+    n_rows, listed = source.shape[0], listed_columns(categorical_features, source) or ()
+    columns, blurred = [], set()
+    for index in range(source.shape[1]):
+        raw = source.read_column(index, title_of(index, source.labels and source.labels[index]))
+        if index in listed or raw.values is not None:
+            raw = as_categories(raw)
+            counts = raw.counts().clip(0, 2)
+            columns.append(raw._replace(cells=np.arange(len(counts)).repeat(counts), mask=None))
+            continue
+        rows = np.flatnonzero(~raw.missing()) if raw.form in TIMES else np.arange(1)
+        if raw.form in TIMES:
+            rows = rows[(raw.cells.view(np.int64)[rows] % 1000).argmax(keepdims=True)] if len(rows) else rows
+        elif is_blurred(raw.cells):
+            blurred.add(index)
+        elif raw.cells.dtype.kind == "f" and source.matrix is None and raw.missing().all():
+            rows = rows[:0]
+        columns.append(raw._replace(cells=raw.cells[rows], mask=None))
+    targets, weights = read_targets(y, n_rows, are_labels=are_labels), read_weights(weights, n_rows, False)
+    is_matrix = source.matrix is not None and source.mask is None and not listed and not blurred
+    return Digest(
+        source.labels, columns, blurred, is_matrix, targets.classes, targets.n_outputs,
+        float(np.abs(targets.values).max()), 1.0 if weights is None else float(weights.max()),
+    )
+
+
+def join_digests(*digests: Digest) -> Digest:
+    return Digest(
+        digests[0].labels,
+        [_join_columns(own) for own in zip(*(each.columns for each in digests), strict=True)],
+        set().union(*(each.blurred for each in digests)),
+        all(each.is_matrix for each in digests),
+        [np.unique(np.concatenate(own)) for own in zip(*(each.classes for each in digests), strict=True)],
+        digests[0].n_outputs,
+        max(each.largest_target for each in digests),
+        max(each.heaviest for each in digests),
+    )
+
+
+def _join_columns(columns: Sequence[Raw]) -> Raw:
+    seen = [raw for raw in columns if len(raw.cells)] or columns[:1]
+    first = next((raw for raw in seen if raw.values is not None), seen[0])
+    alike = [raw for raw in seen if raw.form == first.form]
+    if first.values is None:
+        return first._replace(cells=np.concatenate([raw.cells for raw in alike]))
+    if first.is_ordered:
+        return first
+    values = [raw.values[cell] for raw in alike if raw.values for cell in raw.cells.tolist()]
+    return index_values(first.form, values)
+
+
+def conclude(whole: Digest, parameters: Mapping[str, Any]) -> tuple[Schema, Digest]:
+    """On a worker, so that a column of ids never reaches the driver."""
+    source = Source((1, len(whole.columns)), lambda index, _: whole.columns[index], whole.labels)
+    schema = Schema(source.shape[1]) if whole.is_matrix else learn_columns(source, parameters)[0]
+    return schema, whole._replace(columns=[])
+
+
+def read_block(X: Any, y: Any, weights: Any, terms: tuple[Schema, Digest]) -> Block:
+    (schema, whole), source = terms, open_source(X)
+    n_rows = source.shape[0]
+    targets = read_targets(y, n_rows, are_labels=bool(whole.classes))
+    labels = targets.values.reshape(n_rows, -1)
+    for output, (own, classes) in enumerate(zip(targets.classes, whole.classes, strict=True)):
+        if len(own) < len(classes):
+            labels[:, output] = np.searchsorted(classes, own)[labels[:, output].astype(np.intp)]
+    weights = read_weights(weights, n_rows, False)
+    if whole.is_matrix:
+        return Block(source.matrix, [], targets.values, weights)
+    columns: list[Cells | None] = []
+    for index, feature in enumerate(schema.features):
+        title = schema.title(index)
+        column = None if feature.kind == "id" else feature.read(source.read_column(index, title), title)
+        if feature.levels and column is not None and column.lookup is not None:
+            # Every block gets the model's own codes, so that blocks can be joined.
+            codes = np.nan_to_num(np.append(column.lookup, -1), nan=-1)
+            dtype = np.min_scalar_type(-len(feature.levels) - 1)
+            lookup = np.arange(len(feature.levels), dtype=np.float64)
+            column = Cells(codes.astype(dtype)[column.cells], None, lookup)
+        columns.append(column)
+    return Block(None, columns, targets.values, weights)
+
+
+def blurred_columns(block: Block) -> set[int]:
+    return {i for i, c in enumerate(block.columns) if c is not None and is_blurred(c.cells)}
+
+
+def distinct_cells(block: Block, index: int) -> NDArray[Any] | None:
+    column = block.columns[index]
+    return None if column is None else np.unique(column.cells[~_gaps(column)])
+
+
+def join_distinct(*pieces: NDArray[Any] | None) -> NDArray[Any] | None:
+    known = [piece for piece in pieces if piece is not None]
+    return np.unique(np.concatenate(known)) if known else None

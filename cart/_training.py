@@ -1,0 +1,109 @@
+"""The data of one call to `fit`, from which its trees are grown."""
+
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cart import _engine
+from cart._builder import Builder
+from cart._engine import Report
+from cart._fitted_tree import Tree
+from cart._folds import Folds
+from cart._growth import grow
+from cart._held_out import HeldOut, score_rows
+from cart._input.sample import make_sample, read_weights
+from cart._input.schema import learn_schema
+from cart._input.targets import read_targets
+from cart._problem import Criterion
+from cart._rules import Rules, check_counts, make_rules
+from cart._team import Team
+from cart._threads import count_threads
+
+
+class Training(Protocol):
+    classes: list[NDArray[Any]]  # Of each output. Empty for regression.
+    n_rows: int
+    n_threads: int  # How many of this process may grow trees at once.
+
+    def make_folds(self, cv: Any, X: Any, y: Any, groups: Any) -> int:
+        """Return how many. Call it before growing any tree."""
+
+    def largest_target(self) -> float: ...
+
+    def grow(
+        self,
+        parameters: dict[str, Any],
+        criteria: Mapping[str, Criterion],
+        report: Report | None,
+        fold: int | None = None,
+        n_threads: int | None = None,
+    ) -> tuple[Tree, Rules]:
+        """Grow a tree on all rows, or on a fold's training rows."""
+
+    def score(self, tree: Tree, fold: int, loss: str, exponent: int) -> HeldOut: ...
+
+
+class LocalTraining:
+    """Data in this process. Its table is encoded once for all folds."""
+
+    def __init__(
+        self, X: Any, y: Any, sample_weight: Any, parameters: dict[str, Any], are_labels: bool
+    ) -> None:
+        self._schema, self._table = learn_schema(X, parameters)
+        self.n_rows = self._table.n_rows
+        self._targets = read_targets(y, self.n_rows, are_labels=are_labels)
+        self._weights = read_weights(sample_weight, self.n_rows)
+        self._folds: Folds | None = None
+        self._bins = None
+        self.classes = self._targets.classes
+        is_small = self.n_rows * self._table.n_columns < _engine.TUNING.min_threaded_cells
+        self.n_threads = 1 if is_small else count_threads(parameters["n_jobs"])
+
+    def make_folds(self, cv: Any, X: Any, y: Any, groups: Any) -> int:
+        self._folds = Folds(cv, X, y, groups, self._targets, self._weights)
+        return self._folds.count
+
+    def largest_target(self) -> float:
+        return float(np.abs(self._targets.values).max())
+
+    def grow(
+        self,
+        parameters: dict[str, Any],
+        criteria: Mapping[str, Criterion],
+        report: Report | None,
+        fold: int | None = None,
+        n_threads: int | None = None,
+    ) -> tuple[Tree, Rules]:
+        rows, weights = None, self._weights
+        if self._folds is not None:
+            rows = np.arange(self.n_rows) if fold is None else self._folds[fold][0]
+            if (np.diff(rows) == 0).any():  # A row drawn twice weighs twice.
+                counts = np.bincount(rows, minlength=self.n_rows).astype(np.float64)
+                weights = counts if weights is None else counts * weights
+        sample = make_sample(self._targets, weights, parameters, rows)
+        extent = sample.extent
+        rules = make_rules(parameters, criteria, extent, self._schema)
+        if rules.criterion is Criterion.POISSON and fold is None:
+            counts = sample.targets if sample.outputs is None else sample.outputs[sample.ids]
+            check_counts(counts.min(), counts.max())
+        team = Team(n_threads or self.n_threads, _engine.TUNING.min_shared_cells)
+        builder = Builder(self._table, sample, rules, _engine.TUNING, team, self._bins)
+        if self._folds is not None and fold is None:
+            self._bins = builder.bins
+        unit, factors = sample.weight_unit, sample.class_factors
+        if self._folds is None:
+            del self._targets, self._weights, sample, weights  # The builder frees them early.
+        nodes, annexes = grow(builder, rules.max_leaves, report)
+        n_classes = [len(classes) for classes in self.classes]
+        return Tree(nodes, annexes, self._schema, n_classes, extent.n_outputs, unit, factors), rules
+
+    def score(self, tree: Tree, fold: int, loss: str, exponent: int) -> HeldOut:
+        assert self._folds is not None
+        rows = self._folds[fold][1]
+        weights = np.ones(len(rows))
+        if self._weights is not None:
+            weights = self._weights[rows] / self._weights.max()
+        leaves = tree._exact_walk().leaves_of(self._table, rows)
+        return score_rows(tree, leaves, self._targets.values[rows], weights, loss, exponent)
