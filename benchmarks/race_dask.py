@@ -42,7 +42,7 @@ def fit_cart(client, paths, target):
 def fit_xgboost(client, paths, target):
     from xgboost import dask as xgboost
 
-    table = dd.read_parquet(paths)
+    table = dd.read_parquet(paths).persist()  # Else X and y come in different partitions.
     data = xgboost.DaskQuantileDMatrix(client, table[COLUMNS], table[target])
     xgboost.train(client, {"eta": 1.0, "lambda": 0.0, "max_depth": DEPTH}, data, num_boost_round=1)
 
@@ -61,7 +61,9 @@ def fit_spark(client, paths, target):
     }
     with SparkSession.builder.master("local[2]").config(map=options).getOrCreate() as spark:
         start = time.perf_counter()  # Without the start of the JVM.
-        table = VectorAssembler(inputCols=COLUMNS, outputCol="X").transform(spark.read.parquet(*paths))
+        table = VectorAssembler(inputCols=COLUMNS, outputCol="X").transform(
+            spark.read.parquet(*paths)
+        )
         DecisionTreeClassifier(featuresCol="X", labelCol=target, maxDepth=DEPTH).fit(table)
         return time.perf_counter() - start
 
@@ -77,7 +79,12 @@ def main():
     parser.add_argument("--target", choices=["signal", "noise"], default="signal")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
     with LocalCluster(**options) as cluster, Client(cluster) as client:
         for rows in arguments.rows:
             paths = client.submit(write_files, arguments.folder, rows).result()
@@ -88,7 +95,10 @@ def main():
                 seconds = FITTERS[library](client, paths, arguments.target)
                 seconds = seconds or time.perf_counter() - start
                 peak = memory("VmHWM") / 1e6
-                print(f"{rows:,} rows, {library}: {seconds:.1f} s, driver's peak {peak:.0f} MB", flush=True)
+                print(
+                    f"{rows:,} rows, {library}: {seconds:.1f} s, driver's peak {peak:.0f} MB",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":

@@ -1,3 +1,4 @@
+from cart._binning import Bins
 from cart._columns import Table
 from cart._engine import Tuning
 from cart._input.sample import Sample
@@ -5,6 +6,13 @@ from cart._rules import Rules
 from cart._team import Team
 
 class Builder:
+    bins: Bins | None
     def __init__(
-        self, table: Table, sample: Sample, rules: Rules, tuning: Tuning, team: Team
+        self,
+        table: Table,
+        sample: Sample,
+        rules: Rules,
+        tuning: Tuning,
+        team: Team,
+        bins: Bins | None,
     ) -> None: ...

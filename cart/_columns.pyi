@@ -1,10 +1,26 @@
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
+
+_Array = NDArray[Any]
 
 class Table:
     n_rows: int
     n_columns: int
-    has_wide_cells: bool
-    def __init__(self, matrix: NDArray[Any], mask: NDArray[Any] | None = None) -> None: ...
-    def rank_column(self, index: int, ranks: NDArray[Any], values: NDArray[Any]) -> None: ...
+    def __init__(self, n_rows: int, n_columns: int) -> None: ...
+    def set_matrix(self, matrix: _Array, mask: _Array | None = None) -> None: ...
+    def set_column(
+        self,
+        index: int,
+        cells: _Array,
+        mask: _Array | None = None,
+        lookup: _Array | None = None,
+        n_levels: int = 0,
+    ) -> None: ...
+    def rank_column(
+        self, index: int, ranks: _Array, mask: _Array | None, values: _Array
+    ) -> None: ...
+    def set_sparse(self, cells: _Array, indices: _Array, starts: _Array, by_rows: bool) -> None: ...
+
+def count_codes(codes: _Array, n_codes: int) -> NDArray[np.intp]: ...

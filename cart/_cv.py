@@ -112,7 +112,9 @@ class CrossValidatedTree(BaseTree):
                 parameters, self._criteria, stop_if_ended, fold, n_threads // n_abreast
             )
             own, held_out = self._links(grown), training.score(grown, fold, loss, exponent)
-            return FoldScore(own.alphas, own.exponent, sums_by_step(own, held_out.sums), *held_out[1:])
+            return FoldScore(
+                own.alphas, own.exponent, sums_by_step(own, held_out.sums), *held_out[1:]
+            )
 
         scores = []
         with ThreadPoolExecutor(n_abreast) as pool:

@@ -10,8 +10,8 @@ from cart import _criteria
 from cart._checks import check_choice, is_number, refuse
 from cart._columns import Table
 from cart._grouped_loss import measure
-from cart._input.raw import as_categories
 from cart._input.objects import read_array_column
+from cart._input.raw import as_categories
 from cart._input.sample import make_sample, read_weights
 from cart._input.targets import Targets, read_targets, read_vector
 from cart._problem import Criterion

@@ -28,14 +28,15 @@ FRAME = pd.DataFrame(
         "town": np.r_[RNG.choice(list("abcd"), N - 20), ["rare"] * 20],
         "many": RNG.integers(0, 300, N).astype(str).astype(object) + "x" + "y",
         "who": [f"row {row}" for row in range(N)],
-        "when": pd.Timestamp("2024-01-01").as_unit("ns") + pd.to_timedelta(RNG.integers(0, 10**17, N)),
+        "when": pd.Timestamp("2024-01-01").as_unit("ns")
+        + pd.to_timedelta(RNG.integers(0, 10**17, N)),
         "size": pd.Categorical.from_codes(RNG.integers(-1, 3, N), ["s", "m", "l"], ordered=True),
     }
 ).assign(many=lambda X: "k" + X["many"])
 NUMBERS = (
     FRAME["sorted"] + (FRAME["town"] > "b") + FRAME["gappy"].fillna(1) + FRAME["when"].dt.year / 2
 ).to_numpy() + RNG.normal(size=N)
-LABELS = np.r_[np.where(NUMBERS > np.median(NUMBERS), "high", "low")[:-9], ["last"] * 9]
+LABELS = np.r_[np.where(np.median(NUMBERS) < NUMBERS, "high", "low")[:-9], ["last"] * 9]
 
 
 def spread(task_cells, **tuning):
@@ -53,8 +54,12 @@ def _no_pool():
 def client():
     with (
         LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, silence_logs=50,
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            silence_logs=50,
         ) as cluster,
         Client(cluster, set_as_default=False) as client,
     ):
@@ -66,9 +71,13 @@ def check_random_case(criterion, option, seed):
     extra = {
         "random": {"splitter": "random"},
         "drawn": {"max_features": 1},
-        "classes": {} if criterion in ("squared_error", "poisson") else {"class_weight": "balanced"},
+        "classes": {}
+        if criterion in ("squared_error", "poisson")
+        else {"class_weight": "balanced"},
     }
-    X, y, weights, parameters = random_case(rng, criterion, "plain" if option in extra else option, 150)
+    X, y, weights, parameters = random_case(
+        rng, criterion, "plain" if option in extra else option, 150
+    )
     parameters |= extra.get(option, {}) | {"missing": "learn", "random_state": seed}
     parameters.setdefault("max_depth", 5)
     if criterion == "chi_square" and y.ndim == 1 and seed % 2:
@@ -80,7 +89,9 @@ def check_random_case(criterion, option, seed):
 
 
 @pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("option", ["plain", "levels", "outputs", "monotonic", "random", "drawn", "classes"])
+@pytest.mark.parametrize(
+    "option", ["plain", "levels", "outputs", "monotonic", "random", "drawn", "classes"]
+)
 @pytest.mark.parametrize("criterion", [name for name in CRITERIA if name != "absolute_error"])
 def test_every_criterion_and_option_gives_the_local_tree(criterion, option, seed):
     check_random_case(criterion, option, seed)
@@ -93,9 +104,13 @@ def lazy_frame(y, n_partitions):
     return X.drop(columns="y"), X["y"]
 
 
-@pytest.mark.parametrize(("n_partitions", "y"), [(1, LABELS), (7, LABELS), (7, NUMBERS), (64, LABELS)])
+@pytest.mark.parametrize(
+    ("n_partitions", "y"), [(1, LABELS), (7, LABELS), (7, NUMBERS), (64, LABELS)]
+)
 def test_a_frame_on_a_cluster_gives_the_local_tree(client, n_partitions, y):
-    model = estimator("gini" if y is LABELS else "squared_error", max_depth=4, categorical_penalty=0.1)
+    model = estimator(
+        "gini" if y is LABELS else "squared_error", max_depth=4, categorical_penalty=0.1
+    )
     X, lazy_y = lazy_frame(y, n_partitions)
     with spread(N * 2), dask.config.set(scheduler=client):
         spread_out = estimator(**model.get_params()).fit(X, lazy_y)
@@ -129,7 +144,11 @@ def after_a_few_rounds(action):
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
 def test_a_failed_fit_leaves_nothing_on_the_cluster(client, error):
-    with spread(0), dask.config.set(scheduler=client), after_a_few_rounds(mock.Mock(side_effect=error)):
+    with (
+        spread(0),
+        dask.config.set(scheduler=client),
+        after_a_few_rounds(mock.Mock(side_effect=error)),
+    ):
         with pytest.raises(error) as caught:
             cart.DecisionTreeClassifier().fit(*lazy_frame(LABELS, 4))
         assert not held_keys(client)

@@ -40,7 +40,9 @@ def ask(cells: Cells, wanted: list[int] | float | None, n_levels: int, share: fl
     if n_levels:
         return Query(*[np.arange(n_levels, dtype=np.float64)] * 2)
     if wanted is None:
-        return Query(np.array([-np.inf, -MAX_FLOAT, np.inf]), np.array([-np.inf, MAX_FLOAT, np.inf]))
+        return Query(
+            np.array([-np.inf, -MAX_FLOAT, np.inf]), np.array([-np.inf, MAX_FLOAT, np.inf])
+        )
     if isinstance(wanted, float):
         with np.errstate(under="ignore"):
             above = np.nextafter(wanted, np.inf)
@@ -64,7 +66,9 @@ def ask(cells: Cells, wanted: list[int] | float | None, n_levels: int, share: fl
     return Query(starts, ends)
 
 
-def refine(cells: Cells, query: Query, lows: Floats, highs: Floats, records: Floats, n_levels: int) -> Cells:
+def refine(
+    cells: Cells, query: Query, lows: Floats, highs: Floats, records: Floats, n_levels: int
+) -> Cells:
     """Puts the answer to a query in place of the cells that it covered."""
     missing = cells.records[-1:]
     if n_levels:

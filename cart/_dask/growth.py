@@ -3,7 +3,9 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import count
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -20,7 +22,7 @@ from cart._statement import Statement
 
 ROUND_BYTES = 1 << 25  # Of histograms in one answer.
 ROUND_COLUMNS = 64  # In doubt, that get the whole budget of cells each.
-TASKS_A_ROUND = 64
+TASKS_A_ROUND = 16
 MAX_RECENTRINGS = 48
 
 
@@ -39,7 +41,12 @@ class Sums:
         """Returns whether a centre moved, because it was too far off for precise sums."""
         frames = self.frames
         self.frames = [
-            (exponent, centre + total / self.weight if total * (total / self.weight) > squares / 2 else centre)
+            (
+                exponent,
+                centre + total / self.weight
+                if total * (total / self.weight) > squares / 2
+                else centre,
+            )
             for (exponent, centre), (total, squares, _) in zip(frames, self.moments, strict=True)
         ]
         return self.frames != frames
@@ -85,20 +92,31 @@ class Growth:
                     small.append(bud)
                 else:
                     large.append(bud)
-            width = (2 + max(self.encoding.n_classes, 3)) * len(large[0].sums.frames) if large else 1
-            size = max(1, ROUND_BYTES // (8 * width * int(256 * self.encoding.schema.n_features + self.encoding.schema.n_levels.sum())))
-            for at in range(0, len(large), size):
-                self._find_splits(large[at : at + size])
+            for at in range(0, len(large), self._nodes_a_round):
+                self._find_splits(large[at : at + self._nodes_a_round])
             buds = self._divide(large, orders)
         self._finish(small)
         return self._pieces
 
+    @cached_property
+    def _nodes_a_round(self) -> int:
+        schema, n_outputs = self.encoding.schema, len(Sums(self._root).frames)
+        n_records = 256 * schema.n_features + int(schema.n_levels.sum())
+        record_bytes = 8 * n_outputs * (2 + max(self.encoding.n_classes, 2))
+        return max(1, ROUND_BYTES // (n_records * record_bytes))
+
     def _cells(self, bud: Bud) -> int:
         return bud.sums.count * self.encoding.schema.n_features
 
-    def _round(self, function: Callable[..., Any], combine: Callable[..., Any], *arguments: Any) -> Any:
-        tasks = [task(function, *pair, *arguments) for pair in zip(self.parts, self.states, strict=True)]
-        answer = compute(gather(combine, tasks))[0]
+    def _on_each_part(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
+        return [
+            task(function, *pair, *arguments) for pair in zip(self.parts, self.states, strict=True)
+        ]
+
+    def _round(
+        self, function: Callable[..., Any], combine: Callable[..., Any], *arguments: Any
+    ) -> Any:
+        answer = compute(gather(combine, self._on_each_part(function, *arguments)))[0]
         if self.report is not None:
             self.report(self._rows_done / self._root.count)
         return answer
@@ -148,11 +166,15 @@ class Growth:
                 )
                 for bud in waiting
             }
-            answers = self._round(work.answer_queries, work.join_answers, *self._shared, share(queries))
+            answers = self._round(
+                work.answer_queries, work.join_answers, *self._shared, share(queries)
+            )
             for bud in waiting:
                 for column, query in queries[bud.key][1].items():
                     lows, highs, records = answers[bud.key, column][1:]
-                    bud.columns[column] = cells.refine(bud.columns[column], query, lows, highs, records, n_levels[column])
+                    bud.columns[column] = cells.refine(
+                        bud.columns[column], query, lows, highs, records, n_levels[column]
+                    )
         for bud in buds:
             if bud.split is not None and self.rules.max_p_value and not self._is_significant(bud):
                 bud.split = None
@@ -164,20 +186,27 @@ class Growth:
         own = bud.columns[column]
         is_left = own.highs <= limit if level_sides is None else level_sides == 0
         is_left = np.append(is_left, bool(missing_left))
-        allowed = bud.arbiter.log_splits_allowed(np.array([own.records[is_left].sum(0), own.records[~is_left].sum(0)]))
+        allowed = bud.arbiter.log_splits_allowed(
+            np.array([own.records[is_left].sum(0), own.records[~is_left].sum(0)])
+        )
         # Each column's distinct values are counted only while bounds on them leave a doubt.
         gaps = [own.records[-1, 0] > 0 for own in bud.columns]
         bounds = []
         for column, own in enumerate(bud.columns):
             counts = own.records[:-1, 0]
             most = np.where(own.lows == own.highs, counts > 0, counts).sum()
-            bounds.append([bud.arbiter.log_splits(column, n, gaps[column]) for n in (np.count_nonzero(counts), most)])
+            bounds.append(
+                [
+                    bud.arbiter.log_splits(column, n, gaps[column])
+                    for n in (np.count_nonzero(counts), most)
+                ]
+            )
         for column in range(len(bounds)):
             least, most = np.logaddexp.reduce(bounds)
             if not least <= allowed < most:
                 break
             if bounds[column][0] < bounds[column][1]:
-                tasks = [task(work.distinct_values, *pair, *self._shared, bud.key, column) for pair in zip(self.parts, self.states, strict=True)]
+                tasks = self._on_each_part(work.distinct_values, *self._shared, bud.key, column)
                 distinct = compute(task(len, gather(join_distinct, tasks)))[0]
                 bounds[column] = [bud.arbiter.log_splits(column, distinct, gaps[column])] * 2
         return bool(np.logaddexp.reduce(bounds)[1] <= allowed)
@@ -190,12 +219,14 @@ class Growth:
         buds = [bud for bud in buds if bud.split is not None]
         if not buds:
             return []
-        earlier, shared = self.states, share(orders)
+        earlier = self.states
         self.states = self.keeper.keep(
-            [task(work.split_nodes, *pair, self._shared[0], shared) for pair in zip(self.parts, earlier, strict=True)]
+            self._on_each_part(work.split_nodes, self._shared[0], share(orders))
         )
         keys = [key for bud in buds for key in orders[bud.key][1]]
-        tallies, neighbours = self._round(work.tally_nodes, work.join_tallies, self._shared[0], share(keys))
+        tallies, neighbours = self._round(
+            work.tally_nodes, work.join_tallies, self._shared[0], share(keys)
+        )
         self.keeper.release(earlier)
         children = [
             Bud(key, Arbiter(self.statement, 0, bud.arbiter, side), Sums(tallies[key]))
@@ -224,11 +255,15 @@ class Growth:
     def _finish(self, buds: list[Bud]) -> None:
         bundles = list(self._bundles(buds))
         for at in range(0, len(bundles), TASKS_A_ROUND):
-            tasks = []
-            for bundle in bundles[at : at + TASKS_A_ROUND]:
-                rules = {bud.key: self._rules_below(bud) for bud in bundle}
-                pieces = [task(work.take_nodes, *pair, list(rules)) for pair in zip(self.parts, self.states, strict=True)]
-                tasks.append(task(work.finish_nodes, self._shared[0], share(rules), self._root.weight, *pieces))
+            own, tasks = bundles[at : at + TASKS_A_ROUND], []
+            keys = share([[bud.key for bud in bundle] for bundle in own])
+            taken = self._on_each_part(work.take_nodes, keys)
+            for index, bundle in enumerate(own):
+                rules = share({bud.key: self._rules_below(bud) for bud in bundle})
+                pieces = [task(getitem, blocks, index) for blocks in taken]
+                tasks.append(
+                    task(work.finish_nodes, self._shared[0], rules, self._root.weight, *pieces)
+                )
                 self._rows_done += sum(bud.sums.count for bud in bundle)
             for subtrees in compute(*tasks):
                 self._pieces.update((key, Piece(*subtree)) for key, subtree in subtrees.items())

@@ -39,9 +39,13 @@ def piece_of(
     elif not lowest <= predictions[0] <= highest:
         items["values"] = [(0, 1, min(max(predictions[0], lowest), highest))]
     if node["feature"][0] < 0:
-        items["class_weights"] = [(0, key, class_weights.flat[key]) for key in np.flatnonzero(class_weights)]
+        items["class_weights"] = [
+            (0, key, class_weights.flat[key]) for key in np.flatnonzero(class_weights)
+        ]
     if level_sides is not None:
-        items["level_sides"] = [(0, level, 0, level_sides[level]) for level in np.flatnonzero(level_sides < 2)]
+        items["level_sides"] = [
+            (0, level, 0, level_sides[level]) for level in np.flatnonzero(level_sides < 2)
+        ]
     if rank is not None:
         items["gains"] = [(0, 1, rank)]
     return Piece(node, {name: np.array(items[name], dtype) for name, dtype in ANNEXES.items()})
@@ -77,8 +81,16 @@ def best_first(tree: Tree, max_leaves: int) -> Tree:
         pair = first[0], second[0]
         shifts = [exponents[node] - max(exponents[other] for other in pair) for node in pair]
         own = [math.ldexp(gains[node], shift) for node, shift in zip(pair, shifts, strict=True)]
-        tolerance = TIE * max(math.ldexp(losses[n], shift) for n, shift in zip(pair, shifts, strict=True))
-        return first[1] - second[1] if abs(own[0] - own[1]) <= tolerance else -1 if own[0] > own[1] else 1
+        tolerance = TIE * max(
+            math.ldexp(losses[n], shift) for n, shift in zip(pair, shifts, strict=True)
+        )
+        return (
+            first[1] - second[1]
+            if abs(own[0] - own[1]) <= tolerance
+            else -1
+            if own[0] > own[1]
+            else 1
+        )
 
     key, births = cmp_to_key(compare), count()
     is_kept, is_split = np.zeros((2, len(nodes)), bool)

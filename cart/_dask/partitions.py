@@ -1,6 +1,7 @@
 """Dask's collections as aligned partitions, and their reading on the workers."""
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import dask.array as da
@@ -45,20 +46,20 @@ class Block(NamedTuple):
             table.rank_column(index, ranks, _gaps(column), values)
         return table
 
-    def take(self, rows: NDArray[Any]) -> "Block":
-        columns = [
-            None if c is None else c._replace(cells=c.cells[rows], mask=_take(c.mask, rows))
-            for c in self.columns
-        ]
-        return Block(_take(self.matrix, rows), columns, self.targets[rows], _take(self.weights, rows))
+    def take(self, rows: NDArray[np.intp] | slice) -> "Block":
+        def of(array: Any) -> Any:
+            if array is None or isinstance(rows, slice) or not array.flags.c_contiguous:
+                return None if array is None else array[rows]
+            return array.take(rows, axis=0, mode="clip")  # Several times faster than indexing.
 
-
-def _take(array: Any, rows: NDArray[Any]) -> Any:
-    return None if array is None else array.take(rows, axis=0) if array.flags.c_contiguous else array[rows]
+        columns = [c and Cells(of(c.cells), of(c.mask), c.lookup) for c in self.columns]
+        return Block(of(self.matrix), columns, of(self.targets), of(self.weights))
 
 
 def _gaps(column: Cells) -> NDArray[np.bool_]:
-    return np.asarray((column.cells != column.cells) | (False if column.mask is None else column.mask))
+    return np.asarray(
+        (column.cells != column.cells) | (False if column.mask is None else column.mask)
+    )
 
 
 def join_blocks(blocks: Sequence[Block]) -> Block:
@@ -71,13 +72,15 @@ def join_blocks(blocks: Sequence[Block]) -> Block:
         if known is None:
             columns.append(None)
             continue
-        cells, masks = [], []
-        for piece, block in zip(pieces, blocks, strict=True):
-            size = len(block.targets)
-            cells.append(np.zeros(size, known.cells.dtype) if piece is None else piece.cells)
-            masks.append(np.full(size, piece is None) if piece is None or piece.mask is None else piece.mask)
-        mask = np.concatenate(masks)
-        columns.append(Cells(np.concatenate(cells), mask if mask.any() else None, known.lookup))
+        sizes = [len(block.targets) for block in blocks]
+        filled = [
+            piece or Cells(np.zeros(size, known.cells.dtype), np.ones(size, bool))
+            for piece, size in zip(pieces, sizes, strict=True)
+        ]
+        masks = [np.zeros(len(c.cells), bool) if c.mask is None else c.mask for c in filled]
+        has_mask = any(piece.mask is not None for piece in filled)
+        cells = joined([piece.cells for piece in filled])
+        columns.append(Cells(cells, joined(masks) if has_mask else None, known.lookup))
     matrices, _, targets, weights = zip(*blocks, strict=True)
     return Block(joined(matrices), columns, joined(targets), joined(weights))
 
@@ -89,7 +92,8 @@ def row_blocks(X: Any) -> Any:
 
 
 def pieces_of(collection: Any) -> list[Any]:
-    return list(np.ravel(np.array(row_blocks(collection).to_delayed(), object))) if isinstance(collection, da.Array) else list(collection.to_delayed())
+    pieces = row_blocks(collection).to_delayed()
+    return list(pieces.ravel() if isinstance(collection, da.Array) else pieces)
 
 
 def aligned(values: Any, name: str, lengths: Sequence[int]) -> list[Any]:
@@ -108,16 +112,18 @@ def aligned(values: Any, name: str, lengths: Sequence[int]) -> list[Any]:
         raise ValueError(f"{name} has {sum(own)} rows but X has {sum(lengths)}. They must match.")
     if tuple(own) == tuple(lengths):
         return pieces
-    starts, ends = np.cumsum([0, *own]), np.cumsum(lengths)
-    return [
-        task(_splice, [(int(max(end - length - starts[i], 0)), int(end - starts[i])) for i in used], *(pieces[i] for i in used))
-        for end, length in zip(ends, lengths, strict=True)
-        for used in [np.flatnonzero((starts[:-1] < end) & (starts[1:] > end - length))]
-    ]
+    starts, spliced = np.cumsum([0, *own]), []
+    for first, end in pairwise(accumulate(lengths, initial=0)):
+        used = np.flatnonzero((starts[:-1] < end) & (starts[1:] > first))
+        spans = [(max(first - start, 0), end - start) for start in starts[used].tolist()]
+        spliced.append(task(_splice, spans, *(pieces[index] for index in used)))
+    return spliced
 
 
 def _splice(spans: list[tuple[int, int]], *pieces: Any) -> Any:
-    parts = [np.asanyarray(piece)[first:end] for piece, (first, end) in zip(pieces, spans, strict=True)]
+    parts = [
+        np.asanyarray(piece)[first:end] for piece, (first, end) in zip(pieces, spans, strict=True)
+    ]
     return (np.ma if any(map(np.ma.isMA, parts)) else np).concatenate(parts) if parts else None
 
 
@@ -147,17 +153,30 @@ def digest(X: Any, y: Any, weights: Any, categorical_features: Any, are_labels: 
             continue
         rows = np.flatnonzero(~raw.missing()) if raw.form in TIMES else np.arange(1)
         if raw.form in TIMES:
-            rows = rows[(raw.cells.view(np.int64)[rows] % 1000).argmax(keepdims=True)] if len(rows) else rows
+            rows = (
+                rows[(raw.cells.view(np.int64)[rows] % 1000).argmax(keepdims=True)]
+                if len(rows)
+                else rows
+            )
         elif is_blurred(raw.cells):
             blurred.add(index)
         elif raw.cells.dtype.kind == "f" and source.matrix is None and raw.missing().all():
             rows = rows[:0]
         columns.append(raw._replace(cells=raw.cells[rows], mask=None))
-    targets, weights = read_targets(y, n_rows, are_labels=are_labels), read_weights(weights, n_rows, False)
+    targets, weights = (
+        read_targets(y, n_rows, are_labels=are_labels),
+        read_weights(weights, n_rows, False),
+    )
     is_matrix = source.matrix is not None and source.mask is None and not listed and not blurred
     return Digest(
-        source.labels, columns, blurred, is_matrix, targets.classes, targets.n_outputs,
-        float(np.abs(targets.values).max()), 1.0 if weights is None else float(weights.max()),
+        source.labels,
+        columns,
+        blurred,
+        is_matrix,
+        targets.classes,
+        targets.n_outputs,
+        float(np.abs(targets.values).max()),
+        1.0 if weights is None else float(weights.max()),
     )
 
 
@@ -167,7 +186,10 @@ def join_digests(*digests: Digest) -> Digest:
         [_join_columns(own) for own in zip(*(each.columns for each in digests), strict=True)],
         set().union(*(each.blurred for each in digests)),
         all(each.is_matrix for each in digests),
-        [np.unique(np.concatenate(own)) for own in zip(*(each.classes for each in digests), strict=True)],
+        [
+            np.unique(np.concatenate(own))
+            for own in zip(*(each.classes for each in digests), strict=True)
+        ],
         digests[0].n_outputs,
         max(each.largest_target for each in digests),
         max(each.heaviest for each in digests),
@@ -207,7 +229,9 @@ def read_block(X: Any, y: Any, weights: Any, terms: tuple[Schema, Digest]) -> Bl
     columns: list[Cells | None] = []
     for index, feature in enumerate(schema.features):
         title = schema.title(index)
-        column = None if feature.kind == "id" else feature.read(source.read_column(index, title), title)
+        column = (
+            None if feature.kind == "id" else feature.read(source.read_column(index, title), title)
+        )
         if feature.levels and column is not None and column.lookup is not None:
             # Every block gets the model's own codes, so that blocks can be joined.
             codes = np.nan_to_num(np.append(column.lookup, -1), nan=-1)

@@ -18,7 +18,9 @@ def predict_lazily(model: Any, method: str, X: Any) -> Any:
     shared, pieces = share(model), pieces_of(X)
     lengths = row_blocks(X).chunks[0] if is_array else [np.nan] * len(pieces)
     blocks = [
-        da.from_delayed(task(_predict, shared, method, piece), (length, *empty.shape[1:]), meta=empty)
+        da.from_delayed(
+            task(_predict, shared, method, piece), (length, *empty.shape[1:]), meta=empty
+        )
         for piece, length in zip(pieces, lengths, strict=True)
     ]
     return da.concatenate(blocks, allow_unknown_chunksizes=True)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -54,7 +55,13 @@ class DaskTraining:
     n_threads = 1
 
     def __init__(
-        self, keeper: Keeper, X: Any, y: Any, sample_weight: Any, parameters: dict[str, Any], are_labels: bool
+        self,
+        keeper: Keeper,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        parameters: dict[str, Any],
+        are_labels: bool,
     ) -> None:
         if X.ndim != 2:
             raise ValueError(f"X must have 2 dimensions, rows and columns, not {X.ndim}.")
@@ -67,18 +74,29 @@ class DaskTraining:
             partitions.aligned(values, name, self._lengths)
             for name, values in (("y", y), ("sample_weight", sample_weight))
         ]
-        inputs = [row for row, size in zip(zip(*columns, strict=True), self._lengths, strict=True) if size]
+        inputs = [
+            row for row, size in zip(zip(*columns, strict=True), self._lengths, strict=True) if size
+        ]
         held = keeper.keep([task(_together, *row[1:]) for row in inputs])
-        inputs = [(row[0], task(_item, pair, 0), task(_item, pair, 1)) for row, pair in zip(inputs, held, strict=True)]
+        inputs = [
+            (row[0], task(getitem, pair, 0), task(getitem, pair, 1))
+            for row, pair in zip(inputs, held, strict=True)
+        ]
 
-        options = {name: parameters[name] for name in ("categorical_features", "categorical_penalty")}
+        options = {
+            name: parameters[name] for name in ("categorical_features", "categorical_penalty")
+        }
         listed = share(options["categorical_features"])
         digests = [task(partitions.digest, *row, listed, are_labels) for row in inputs]
-        terms = compute(task(partitions.conclude, gather(partitions.join_digests, digests), share(options)))[0]
+        terms = compute(
+            task(partitions.conclude, gather(partitions.join_digests, digests), share(options))
+        )[0]
         self._schema, self._whole = terms
         self.classes = self._whole.classes
         if not self._whole.heaviest:
-            raise ValueError("sample_weight is zero for every row. Give some row a positive weight.")
+            raise ValueError(
+                "sample_weight is zero for every row. Give some row a positive weight."
+            )
         shared = share(terms)
         blocks = keeper.keep([task(partitions.read_block, *row, shared) for row in inputs])
 
@@ -86,14 +104,21 @@ class DaskTraining:
         answers = compute(*(task(_sample, block, step) for block in blocks))
         keeper.release(tables + held)
         distinct = {
-            index: compute(gather(partitions.join_distinct, [task(partitions.distinct_cells, block, index) for block in blocks]))[0]
+            index: compute(
+                gather(
+                    partitions.join_distinct,
+                    [task(partitions.distinct_cells, block, index) for block in blocks],
+                )
+            )[0]
             for index in set().union(*(blurred for _, blurred in answers))
         }
         self._sample = partitions.join_blocks([block for block, _ in answers])
         n_classes = max(map(len, self.classes), default=0)
         table = self._sample.table(self._schema, distinct)
         self._bins = Bins(table, Team(1, 0), _engine.TUNING.max_bins)
-        self._encoding = work.Encoding(self._schema, distinct, self._bins.layout, n_classes, _engine.TUNING)
+        self._encoding = work.Encoding(
+            self._schema, distinct, self._bins.layout, n_classes, _engine.TUNING
+        )
         self._shared = share(self._encoding)
         self._parts = keeper.keep([task(work.encode, block, self._shared) for block in blocks])
         self._blocks = blocks
@@ -101,10 +126,20 @@ class DaskTraining:
     def make_folds(self, cv: Any, X: Any, y: Any, groups: Any) -> int:
         # One worker deals the folds, as a fit in one process would.
         sizes = [size for size in self._lengths if size]
-        pieces = [p for p, size in zip(partitions.aligned(groups, "groups", self._lengths), self._lengths, strict=True) if size]
-        rows = [task(_fold_inputs, block, own) for block, own in zip(self._blocks, pieces, strict=True)]
+        pieces = [
+            p
+            for p, size in zip(
+                partitions.aligned(groups, "groups", self._lengths), self._lengths, strict=True
+            )
+            if size
+        ]
+        rows = [
+            task(_fold_inputs, block, own) for block, own in zip(self._blocks, pieces, strict=True)
+        ]
         cv = cv if hasattr(cv, "split") or not np.iterable(cv) else list(cv)
-        (self._folds,) = self._keeper.keep([task(_deal_folds, share(cv), share(self.classes), *rows)])
+        (self._folds,) = self._keeper.keep(
+            [task(_deal_folds, share(cv), share(self.classes), *rows)]
+        )
         self._starts = np.cumsum([0, *sizes]).tolist()
         return int(compute(task(getattr, self._folds, "count"))[0])
 
@@ -113,7 +148,7 @@ class DaskTraining:
 
     def _fold_rows(self, fold: int, side: int) -> list[Any]:
         pieces = task(_part_fold, self._folds, fold, side, share(self._starts))
-        return [task(_item, pieces, index) for index in range(len(self._parts))]
+        return [task(getitem, pieces, index) for index in range(len(self._parts))]
 
     def grow(
         self,
@@ -131,15 +166,22 @@ class DaskTraining:
         shift = WEIGHT_EXPONENT - 32 - math.frexp(self._whole.heaviest)[1] if is_weighted else None
         states, root = self._open_root(rows, shift, [])
         exponent, factors = -(shift or 0), None
-        if any(parameters.get(name) is not None for name in ("class_weight", "priors", "cost_matrix")):
-            totals = [own[: len(classes)] for own, classes in zip(root.class_weights, self.classes, strict=True)]
+        if any(
+            parameters.get(name) is not None for name in ("class_weight", "priors", "cost_matrix")
+        ):
+            totals = [
+                own[: len(classes)]
+                for own, classes in zip(root.class_weights, self.classes, strict=True)
+            ]
             by_output, factors = class_factors(parameters, self.classes, totals)
             if factors is not None:
                 by_output = [factors.class_weight * factors.priors * factors.costs]
             exponents = [math.frexp(own.max())[1] for own in by_output]
             shift, is_weighted = WEIGHT_EXPONENT - 32 if shift is None else shift, True
             self._keeper.release(states)
-            states, root = self._open_root(rows, shift, list(map(np.ldexp, by_output, np.negative(exponents))))
+            states, root = self._open_root(
+                rows, shift, list(map(np.ldexp, by_output, np.negative(exponents)))
+            )
             exponent = sum(exponents) - shift
 
         n_outputs = self._whole.n_outputs
@@ -147,28 +189,48 @@ class DaskTraining:
         rules = make_rules(parameters, criteria, extent, self._schema)
         if rules.criterion is Criterion.POISSON and fold is None:
             check_counts(root.lows.min(), root.highs.max())
-        sample = self._encoding.sample(self._sample, np.ones(1), np.zeros(0, np.uint32), root.weight)
+        sample = self._encoding.sample(
+            self._sample, np.ones(1), np.zeros(0, np.uint32), root.weight
+        )
         statement = Statement(self._bins.table, sample, rules)
-        growth = Growth(self._keeper, self._parts, states, self._encoding, self._bins, statement, rules, report)
+        growth = Growth(
+            self._keeper, self._parts, states, self._encoding, self._bins, statement, rules, report
+        )
         nodes, annexes = merge(growth.grow(root))
         self._keeper.release(growth.states)
         n_classes = [len(classes) for classes in self.classes]
-        tree = Tree(nodes, annexes, self._schema, n_classes, n_outputs, WeightUnit(1.0, exponent), factors)
+        tree = Tree(
+            nodes, annexes, self._schema, n_classes, n_outputs, WeightUnit(1.0, exponent), factors
+        )
         return tree if rules.max_leaves is None else best_first(tree, rules.max_leaves), rules
 
-    def _open_root(self, rows: list[Any], shift: int | None, factors: list[Floats]) -> tuple[list[Any], work.Tally]:
+    def _open_root(
+        self, rows: list[Any], shift: int | None, factors: list[Floats]
+    ) -> tuple[list[Any], work.Tally]:
         shared = share(factors)
-        states = self._keeper.keep([task(_root_state, *pair, shift, shared) for pair in zip(self._parts, rows, strict=True)])
-        tasks = [task(work.tally_nodes, *pair, self._shared, [0]) for pair in zip(self._parts, states, strict=True)]
+        states = self._keeper.keep(
+            [
+                task(_root_state, *pair, shift, shared)
+                for pair in zip(self._parts, rows, strict=True)
+            ]
+        )
+        tasks = [
+            task(work.tally_nodes, *pair, self._shared, [0])
+            for pair in zip(self._parts, states, strict=True)
+        ]
         tallies, _ = compute(gather(work.join_tallies, tasks))[0]
         if not tallies:
-            raise ValueError("sample_weight and class_weight leave every training row a weight of zero.")
+            raise ValueError(
+                "sample_weight and class_weight leave every training row a weight of zero."
+            )
         return states, tallies[0]
 
     def score(self, tree: Tree, fold: int, loss: str, exponent: int) -> HeldOut:
         terms = share((tree, self._encoding, self._whole.heaviest, loss, exponent))
         pairs = zip(self._blocks, self._fold_rows(fold, 1), strict=True)
-        held_out: HeldOut = compute(gather(_join_scores, [task(_score, *pair, terms) for pair in pairs]))[0]
+        held_out: HeldOut = compute(
+            gather(_join_scores, [task(_score, *pair, terms) for pair in pairs])
+        )[0]
         return held_out
 
 
@@ -180,17 +242,15 @@ def _together(*values: Any) -> list[Any]:
     return list(values)
 
 
-def _item(values: Any, index: int) -> Any:
-    return values[index]
-
-
 def _sample(block: Block, step: int) -> tuple[Block, set[int]]:
     size = len(block.targets)
     rows = np.sort(np.random.default_rng(size).integers(size, size=size // step + 1))
     return block.take(rows), partitions.blurred_columns(block)
 
 
-def _root_state(part: work.Part, rows: NDArray[np.intp] | None, shift: int | None, factors: list[Floats]) -> work.State:
+def _root_state(
+    part: work.Part, rows: NDArray[np.intp] | None, shift: int | None, factors: list[Floats]
+) -> work.State:
     block, weights = part.block, None
     size = len(block.targets)
     if shift is not None:
@@ -201,7 +261,9 @@ def _root_state(part: work.Part, rows: NDArray[np.intp] | None, shift: int | Non
             for labels, own in zip(block.targets.reshape(size, -1).T, factors, strict=False):
                 weights *= own[labels.astype(np.intp)]
         if weights.min(where=weights > 0, initial=1) < 2.0**-WEIGHT_EXPONENT:
-            raise ValueError("The weights span more than 470 orders of magnitude. Set the lightest to 0.")
+            raise ValueError(
+                "The weights span more than 470 orders of magnitude. Set the lightest to 0."
+            )
         rows = np.flatnonzero(weights)
     ids = np.arange(size, dtype=np.uint32) if rows is None else rows.astype(np.uint32)
     return work.State(weights, {0: ids} if len(ids) else {}, {})
@@ -212,7 +274,9 @@ def _fold_inputs(block: Block, groups: Any) -> list[Any]:
 
 
 def _deal_folds(cv: Any, classes: list[NDArray[Any]], *pieces: list[Any]) -> Folds:
-    y, weights, groups = (None if own[0] is None else np.concatenate(own) for own in zip(*pieces, strict=True))
+    y, weights, groups = (
+        None if own[0] is None else np.concatenate(own) for own in zip(*pieces, strict=True)
+    )
     assert y is not None
     return Folds(cv, np.empty((len(y), 0)), y, groups, Targets(y, classes), weights)
 

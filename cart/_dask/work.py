@@ -5,6 +5,7 @@ that Dask can make it again if a worker is lost.
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,7 +44,9 @@ class Encoding(NamedTuple):
     def sample(self, block: Block, weights: Weights, ids: Ids, total_weight: float) -> Sample:
         outputs = block.targets if block.targets.ndim == 2 else None
         targets = block.targets[ids] if outputs is None else ids.astype(np.float64)
-        return Sample(ids, targets, outputs, weights, None, total_weight, WeightUnit(), self.n_classes, None)
+        return Sample(
+            ids, targets, outputs, weights, None, total_weight, WeightUnit(), self.n_classes, None
+        )
 
 
 class Part(NamedTuple):
@@ -101,10 +104,15 @@ def tally_nodes(
             shares = 1 / weight if weights is None else weights / weight
             row_weight = 1 if weights is None else (weights * shares).sum()
             if encoding.n_classes:
-                totals = [np.bincount(own.astype(np.intp), weights, encoding.n_classes) for own in targets]
+                totals = [
+                    np.bincount(own.astype(np.intp), weights, encoding.n_classes) for own in targets
+                ]
                 numbers = np.zeros((3, 0))
             else:
-                totals, numbers = [], np.array([(own.min(), own.max(), (own * shares).sum()) for own in targets]).T
+                totals, numbers = (
+                    [],
+                    np.array([(own.min(), own.max(), (own * shares).sum()) for own in targets]).T,
+                )
         tallies[key] = Tally(len(ids), weight, row_weight, np.array(totals, np.float64), *numbers)
     return tallies, state.neighbours
 
@@ -112,12 +120,19 @@ def tally_nodes(
 def join_tallies(*answers: Any) -> tuple[dict[int, Tally], dict[int, tuple[float, float]]]:
     tallies = {}
     for key, own in _by_key([answer[0] for answer in answers]).items():
-        counts, weights, row_weights, totals, lows, highs, means = map(np.array, zip(*own, strict=True))
+        counts, weights, row_weights, totals, lows, highs, means = map(
+            np.array, zip(*own, strict=True)
+        )
         with np.errstate(under="ignore"):
             shares = weights / weights.sum()
             tallies[key] = Tally(
-                int(counts.sum()), weights.sum(), shares @ row_weights, totals.sum(0), lows.min(0),
-                highs.max(0), shares @ means,
+                int(counts.sum()),
+                weights.sum(),
+                shares @ row_weights,
+                totals.sum(0),
+                lows.min(0),
+                highs.max(0),
+                shares @ means,
             )
     neighbours = {
         key: (max(low for low, _ in own), min(high for _, high in own))
@@ -126,7 +141,9 @@ def join_tallies(*answers: Any) -> tuple[dict[int, Tally], dict[int, tuple[float
     return tallies, neighbours
 
 
-def sum_moments(part: Part, state: State, frames: Mapping[int, Frames], rules: Rules) -> dict[int, Floats]:
+def sum_moments(
+    part: Part, state: State, frames: Mapping[int, Frames], rules: Rules
+) -> dict[int, Floats]:
     """For each output, the weighted sums of deviations, of their squares and of Poisson's losses."""
     moments = {}
     for key in state.ids.keys() & frames:
@@ -144,8 +161,13 @@ def sum_moments(part: Part, state: State, frames: Mapping[int, Frames], rules: R
     return moments
 
 
-def _shard(part: Part, state: State, encoding: Encoding, rules: Rules, key: int, frames: Frames) -> Shard:
-    bins, sample = encoding.bins(*part), encoding.sample(part.block, state.weights, state.ids[key], 0)
+def _shard(
+    part: Part, state: State, encoding: Encoding, rules: Rules, key: int, frames: Frames
+) -> Shard:
+    bins, sample = (
+        encoding.bins(*part),
+        encoding.sample(part.block, state.weights, state.ids[key], 0),
+    )
     statement = Statement(bins.table, sample._replace(ids=sample.ids[:0]), rules)
     return Shard(statement, bins, sample.ids, sample.targets, frames)
 
@@ -164,7 +186,10 @@ def join_sums(*answers: Mapping[int, Floats]) -> dict[int, Floats]:
 
 
 def answer_queries(
-    part: Part, state: State, encoding: Encoding, rules: Rules,
+    part: Part,
+    state: State,
+    encoding: Encoding,
+    rules: Rules,
     queries: Mapping[int, tuple[Frames, Mapping[int, Query]]],
 ) -> dict[tuple[int, int], tuple[Any, ...]]:
     answers = {}
@@ -191,24 +216,44 @@ def join_answers(*answers: Any) -> dict[tuple[int, int], tuple[Any, ...]]:
         values = np.concatenate(lows)
         order = values.argsort(kind="stable")
         distinct, starts = np.unique(values[order], return_index=True)
-        joined[key] = True, distinct, distinct, np.add.reduceat(np.concatenate(records)[order], starts)
+        joined[key] = (
+            True,
+            distinct,
+            distinct,
+            np.add.reduceat(np.concatenate(records)[order], starts),
+        )
     return joined
 
 
-def distinct_values(part: Part, state: State, encoding: Encoding, rules: Rules, key: int, column: int) -> Floats | None:
+def distinct_values(
+    part: Part, state: State, encoding: Encoding, rules: Rules, key: int, column: int
+) -> Floats | None:
     if key not in state.ids:
         return None
     everything = np.array([-np.inf]), np.array([np.inf])
     return np.unique(_shard(part, state, encoding, rules, key, []).pick(column, *everything)[2])
 
 
-def take_nodes(part: Part, state: State, keys: Sequence[int]) -> dict[int, Block]:
-    block = part.block._replace(weights=state.weights)
-    return {key: block.take(state.ids[key]) for key in state.ids.keys() & keys}
+def take_nodes(
+    part: Part, state: State, bundles: Sequence[Sequence[int]]
+) -> list[dict[int, Block]]:
+    """All at once, so that each column is fetched into cache only once."""
+    keys = [key for bundle in bundles for key in bundle if key in state.ids]
+    ids = [state.ids[key] for key in keys]
+    rows = np.concatenate([np.empty(0, np.intp), *ids], dtype=np.intp)
+    taken, ends = part.block._replace(weights=state.weights).take(rows), accumulate(map(len, ids))
+    blocks = {
+        key: taken.take(slice(end - len(own), end))
+        for key, own, end in zip(keys, ids, ends, strict=True)
+    }
+    return [{key: blocks[key] for key in bundle if key in blocks} for bundle in bundles]
 
 
 def finish_nodes(
-    encoding: Encoding, rules: Mapping[int, Rules], total_weight: float, *pieces: Mapping[int, Block]
+    encoding: Encoding,
+    rules: Mapping[int, Rules],
+    total_weight: float,
+    *pieces: Mapping[int, Block],
 ) -> dict[int, tuple[NDArray[Any], dict[str, NDArray[Any]]]]:
     """Grows whole subtrees with the local engine."""
     subtrees = {}

@@ -127,7 +127,9 @@ def learn_schema(X: Any, parameters: Mapping[str, Any]) -> tuple[Schema, Table]:
     return schema, training_table(schema, n_rows, columns)
 
 
-def learn_columns(source: Source, parameters: Mapping[str, Any]) -> tuple[Schema, list[Cells | None]]:
+def learn_columns(
+    source: Source, parameters: Mapping[str, Any]
+) -> tuple[Schema, list[Cells | None]]:
     n_columns, labels, naming = source.shape[1], source.labels, None
     listed = listed_columns(parameters["categorical_features"], source)
     drops_ids = parameters["categorical_penalty"] > 0 and n_columns > 1
@@ -174,9 +176,7 @@ def check_shape(shape: tuple[int, ...], max_rows: int) -> tuple[int, int]:
     n_rows, n_columns = shape
     for size, what, most in ((n_rows, "sample", max_rows), (n_columns, "feature", MAX_COLUMNS)):
         if size == 0:
-            raise ValueError(
-                f"X has 0 {what}(s) (shape={shape}) while a minimum of 1 is required."
-            )
+            raise ValueError(f"X has 0 {what}(s) (shape={shape}) while a minimum of 1 is required.")
         if size > most:
             raise ValueError(f"X has {size:,} {what}s. The limit is {most:,}.")
     return n_rows, n_columns
