@@ -13,6 +13,18 @@ from cart._bounds import error_bound, pac_sample_size
 from cart._cv import DecisionTreeClassifierCV, DecisionTreeRegressorCV
 from cart._errors import NotFittedError, UnseenCategoryWarning
 from cart._estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from cart._export.explain import explain
+from cart._export.graphviz import export_graphviz
+from cart._export.html import export_html
+from cart._export.onnx import export_onnx
+from cart._export.plot_partition import plot_partition
+from cart._export.plot_pruning import plot_pruning
+from cart._export.plot_tree import plot_tree
+from cart._export.segments import segments
+from cart._export.sklearn import to_sklearn
+from cart._export.sql import export_sql
+from cart._export.storage import load, save
+from cart._export.text import export_text
 from cart._measures import impurity, information_gain
 
 __all__ = [
@@ -23,9 +35,22 @@ __all__ = [
     "NotFittedError",
     "UnseenCategoryWarning",
     "error_bound",
+    "explain",
+    "export_graphviz",
+    "export_html",
+    "export_onnx",
+    "export_sql",
+    "export_text",
     "impurity",
     "information_gain",
+    "load",
     "pac_sample_size",
+    "plot_partition",
+    "plot_pruning",
+    "plot_tree",
+    "save",
+    "segments",
+    "to_sklearn",
 ]
 
 # Pickles then name `cart` itself, so that they outlive any move of a private module.

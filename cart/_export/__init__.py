@@ -1,0 +1,1 @@
+"""Views and formats of a fitted tree, all read from `splits` and `figures`."""

@@ -1,0 +1,89 @@
+"""The colour of each node, and the legend for it. Several outputs are coloured by the first."""
+
+from typing import Any
+
+import numpy as np
+
+from cart._checks import refuse
+from cart._errors import import_extra
+from cart._export.figures import Figures
+from cart._export.numerals import figure_text
+
+# Okabe and Ito's palette, whose colours stay apart in each common form of colour blindness.
+CLASS_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")
+OTHER = "#999999"
+# Numbers run from light to dark in one hue, which needs no colour vision.
+LOWEST, HIGHEST = "#dcecf7", "#08457e"
+N_SHADES_IN_LEGEND = 5
+
+
+def blend(start: str, end: str, share: float) -> str:
+    pairs = zip(bytes.fromhex(start[1:]), bytes.fromhex(end[1:]), strict=True)
+    return "#" + bytes(round(low + (high - low) * share) for low, high in pairs).hex()
+
+
+class Colours:
+    """Scaled to the nodes that a view shows as `leaves`."""
+
+    def __init__(self, figures: Figures, leaves: Any, given: Any = None) -> None:
+        self.figures, values = figures, figures.predictions[leaves, 0]
+        self.of_class: list[str] = []
+        if figures.labels:
+            self.of_class = self._class_colours(values, given)
+            pairs = list(zip(figures.names[0], self.of_class, strict=True))
+            self.legend = [pair for pair in pairs if pair[1] != OTHER or given is not None]
+            self.legend += [("other", OTHER)] * (len(self.legend) < len(pairs))
+        else:
+            self.low, self.high = float(values.min()), float(values.max())
+            self.darkest = HIGHEST if given is None else _as_hex(given, 1)[0]
+            shares = np.linspace(0, 1, N_SHADES_IN_LEGEND if self.low < self.high else 1).tolist()
+            steps = [self.low * (1 - share) + self.high * share for share in shares]
+            self.legend = [(figure_text(step, 0), self.of_number(step)) for step in steps]
+
+    def place(self, value: float) -> float:
+        """From 0 at the lowest leaf to 1 at the highest. Halving keeps the range finite."""
+        span = self.high / 2 - self.low / 2
+        return min(max((value / 2 - self.low / 2) / span, 0), 1) if span else 0.5
+
+    def of_number(self, value: float) -> str:
+        return blend(LOWEST, self.darkest, self.place(value))
+
+    def of_node(self, node: int) -> str:
+        value = self.figures.predictions[node, 0]
+        return self.of_class[value] if self.of_class else self.of_number(float(value))
+
+    def tint(self, node: int) -> str:
+        """Pale enough for black text."""
+        return blend("#ffffff", self.of_node(node), 0.22 if self.of_class else 0.4)
+
+    def bar(self, node: int) -> list[tuple[float, str]]:
+        """The length and colour of each part of a node's bar, whose full length is 1."""
+        if not self.of_class:
+            length = 0.04 + 0.96 * self.place(float(self.figures.predictions[node, 0]))
+            return [(length, self.of_node(node))]
+        lengths: dict[str, float] = {}
+        for colour, rate in zip(self.of_class, self.figures.rates[node, 0].tolist(), strict=False):
+            lengths[colour] = lengths.get(colour, 0) + rate
+        parts = [(length, colour) for colour, length in lengths.items() if length]
+        # The rate that is printed for two classes is the second's, so its part comes first.
+        return parts[::-1] if len(self.of_class) == 2 else parts
+
+    def _class_colours(self, predicted: Any, given: Any) -> list[str]:
+        n_classes = len(self.figures.names[0])
+        if given is not None:
+            return _as_hex(given, n_classes)
+        votes = np.bincount(predicted, minlength=n_classes) + self.figures.rates[0, 0, :n_classes]
+        chosen = np.sort(np.argsort(-votes, kind="stable")[: len(CLASS_COLOURS)])
+        colours = dict(zip(chosen.tolist(), CLASS_COLOURS, strict=False))
+        return [colours.get(index, OTHER) for index in range(n_classes)]
+
+
+def _as_hex(given: Any, count: int) -> list[str]:
+    to_hex = import_extra("matplotlib.colors", "plot", "fill_colors").to_hex
+    try:
+        colours = [to_hex(colour) for colour in ([given] if isinstance(given, str) else given)]
+    except (TypeError, ValueError):
+        colours = []
+    if len(colours) < count:
+        refuse("fill_colors", given, f"a list of {count} Matplotlib colour{'s' * (count > 1)}")
+    return colours[:count]

@@ -1,0 +1,97 @@
+"""The tree in Graphviz's DOT language."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from cart._checks import check_choice
+from cart._export.colours import Colours
+from cart._export.conditions import Wording, fallback_note, wrap
+from cart._export.figures import Figures, check_view
+from cart._export.numerals import count_text
+from cart._export.splits import Splits
+
+# Graphviz reads entities and backslash escapes even in a plain string.
+ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"})
+EDGE_CHARACTERS = 32
+
+
+def export_graphviz(
+    decision_tree: Any,
+    out_file: Any = None,
+    *,
+    max_depth: int | None = None,
+    feature_names: Any = None,
+    class_names: Any = None,
+    label: str = "all",
+    filled: bool = False,
+    leaves_parallel: bool = False,
+    impurity: bool = True,
+    node_ids: bool = False,
+    proportion: bool = False,
+    rotate: bool = False,
+    rounded: bool = False,
+    special_characters: bool = False,
+    precision: int = 3,
+    fontname: str = "helvetica",
+    fill_colors: Any = None,
+) -> str | None:
+    """Return the tree as DOT, with conditions on its edges, or write it to `out_file`.
+
+    Parameters
+    ----------
+    decision_tree : fitted estimator
+    out_file : path or text file, optional
+    max_depth, feature_names, class_names, label, filled, impurity, node_ids, proportion
+        As for `plot_tree`.
+    leaves_parallel : bool, default=False
+        Put all leaves in one rank.
+    rotate : bool, default=False
+        Run from left to right.
+    special_characters : bool, default=False
+        Write ≤ and ≠ for <= and !=.
+    fontname : str, default="helvetica"
+    rounded, precision, fill_colors
+        As for `plot_tree`.
+    """
+    check_view(max_depth, precision=precision)
+    check_choice("label", label, ("all", "root", "none"))
+    splits = Splits(decision_tree, feature_names)
+    figures = Figures(decision_tree, class_names, precision)
+    wording = Wording(precision, has_symbols=special_characters, is_plain=True, is_short=True)
+    steps = list(splits.walk(max_depth))
+    leaves = {node for node, _, depth in steps if splits.is_leaf(node) or depth == max_depth}
+    colours = Colours(figures, list(leaves), fill_colors) if filled else None
+    font, styles = f"fontname={_quoted(fontname)}", ["filled"] * filled + ["rounded"] * rounded
+    lines = [
+        "digraph Tree {",
+        f"graph [rankdir={'LR' if rotate else 'TB'}, {font}, label={_quoted(fallback_note(splits))}];",
+        f'node [shape=box, style="{",".join(styles)}", {font}];',
+        f'edge [arrowhead=none, color="#9aa3ab", {font}];',
+    ]
+    for node, parent, _ in steps:
+        text = [figures.prediction_text(node)]
+        text += figures.details(node, label, impurity, node_ids, proportion)
+        more = f', fillcolor="{colours.tint(node)}"' if colours else ""
+        if node in leaves and not splits.is_leaf(node):
+            text.append(f"splits into {count_text(splits.n_leaves[node], 'leaf', 'leaves')}")
+            more += f', style="{",".join([*styles, "dashed"])}"'
+        lines.append(f"{node} [label={_quoted(*text)}{more}];")
+        if node:
+            text = wrap(wording.edge(splits, parent, node), EDGE_CHARACTERS)
+            width = 1 + 7 * figures.rows[node] / figures.rows[0]
+            lines.append(f"{parent} -> {node} [label={_quoted(*text)}, penwidth={width:.2f}];")
+    if leaves_parallel:
+        lines.append(f"{{rank=same; {'; '.join(map(str, sorted(leaves)))}}}")
+    dot = "\n".join([*lines, "}\n"])
+    if out_file is None:
+        return dot
+    if isinstance(out_file, str | os.PathLike):
+        Path(out_file).write_text(dot, encoding="utf-8")
+    else:
+        out_file.write(dot)
+    return None
+
+
+def _quoted(*lines: str) -> str:
+    return '"' + "\n".join(lines).translate(ESCAPES) + '"'

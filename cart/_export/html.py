@@ -1,0 +1,56 @@
+"""The tree as one page that folds."""
+
+import json
+from html import escape
+from importlib.resources import files
+from string import Template
+from typing import Any
+
+from cart._export.colours import Colours
+from cart._export.conditions import Wording, fallback_note
+from cart._export.figures import Figures
+from cart._export.numerals import count_text
+from cart._export.outline import best_splits
+from cart._export.splits import Splits
+
+N_OPEN_LEAVES = 16
+
+
+def export_html(model: Any) -> str:
+    """Return a page with a foldable tree. It loads nothing else and holds no training row.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    """
+    splits, figures = Splits(model), Figures(model)
+    colours = Colours(figures, splits.tree.feature < 0)
+    wording = Wording(has_symbols=True, is_plain=True)
+    opened = best_splits(model, splits, N_OPEN_LEAVES)
+    # A flat list, because browsers limit how deep elements may nest.
+    nodes = [
+        {
+            "right": splits.rights[node],
+            "open": node in opened,
+            "cells": [
+                wording.edge(splits, parent, node) if node else "All rows",
+                figures.size_text(node, has_unit=False),
+                figures.prediction_text(node),
+                figures.rate_text(node, 1),
+            ],
+            "bar": [[round(length, 3), colour] for length, colour in colours.bar(node)],
+        }
+        for node, parent, _ in splits.walk()
+    ]
+    page = Template(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
+    return page.substitute(
+        summary=f"{count_text(splits.tree.n_leaves, 'leaf', 'leaves')}, {figures.size_text(0)}",
+        legend="".join(
+            f'<span><i style="background:{colour}"></i>{escape(name)}</span>'
+            for name, colour in colours.legend
+        ),
+        rate="Rate" if figures.labels else "",
+        note=fallback_note(splits),
+        # With no "<", nothing in the data can end the script.
+        nodes=json.dumps(nodes, separators=(",", ":")).replace("<", "\\u003c"),
+    )

@@ -1,0 +1,230 @@
+"""The tree as an ONNX model.
+
+The graph is a loop that takes every row one split down. ONNX's own tree operators cannot compare
+64-bit integers, and onnxruntime has mishandled their sets of levels.
+"""
+
+import math
+from collections.abc import Container
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cart._errors import import_extra
+from cart._export.figures import classes_of
+from cart._export.onnx_graph import Graph
+from cart._export.splits import Rule, Splits
+from cart._input.features import Feature
+from cart._input.raw import TIMES
+from cart._input.wide import MAX_EXACT_INTEGER
+
+# A 64-bit integer is held as two doubles: its remainder by this, and the rest.
+LOW_RANGE = 2**32
+DOUBLE, INT64, UINT64, TEXT = map(np.dtype, ("f8", "i8", "u8", "O"))
+INTEGER_GAPS = {INT64: np.int64(-(2**63)), UINT64: np.uint64(2**64 - 1)}  # The first is NaT.
+SECOND_AXIS = np.array([1], np.int64)
+
+
+class Operand(NamedTuple):
+    """A column as doubles of shape [N, 1]. A gap is NaN, and a level is its index."""
+
+    value: str
+    low: str | None = None
+
+
+def export_onnx(model: Any) -> Any:
+    """Return an `onnx.ModelProto` that scores rows as the model does, at full precision.
+
+    A model fitted on an array has one input, ``X``. One fitted on a frame has a vector for each
+    column that it splits on, whose `doc_string` says how to write a gap. The outputs are ``label``
+    and ``probabilities``, or for regression ``prediction``, and then ``leaf``.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        Without surrogate splits.
+    """
+    splits = Splits(model)
+    tree = splits.tree
+    if len(tree._annexes["surrogates"]):
+        raise ValueError(
+            "export_onnx cannot express surrogate splits. "
+            "Fit with missing='learn', or use export_sql."
+        )
+    columns = splits.used_columns or [0]  # A lone leaf still needs the number of rows.
+    features = [splits.feature(column) for column in columns]
+    types = [_input_type(splits, column) for column in columns]
+    names, prefix = {feature.name for feature in features}, "_"
+    while any(name.startswith(prefix) for name in names):
+        prefix += "_"
+    graph = Graph(import_extra("onnx", "onnx", "export_onnx"), prefix)
+    if tree._schema.naming:
+        cells = [_vector(graph, *pair, names) for pair in zip(features, types, strict=True)]
+    else:
+        cells, types = _matrix(graph, tree.n_features, columns, features, types)
+    operands = [_operand(graph, *each) for each in zip(cells, features, types, strict=True)]
+    leaves = _descend(graph, splits, dict(zip(columns, operands, strict=True)))
+    _add_outputs(graph, model, graph.op("Squeeze", leaves, SECOND_AXIS), names)
+    return graph.build_model()
+
+
+def _input_type(splits: Splits, column: int) -> np.dtype[Any]:
+    feature = splits.feature(column)
+    if feature.kind in TIMES:
+        return INT64
+    if feature.kind == "id" or any(isinstance(level, str) for level in feature.levels):
+        return TEXT
+    whole: list[Any] = [level for level in feature.levels if isinstance(level, int)]
+    if feature.is_whole:
+        cuts = splits.tree.threshold[splits.tree.feature == column]
+        whole = cuts[np.isfinite(cuts)].tolist()
+    if max(map(abs, whole), default=0) < MAX_EXACT_INTEGER:
+        return DOUBLE
+    if any(isinstance(level, float) for level in feature.levels):
+        return DOUBLE
+    return INT64 if max(whole) < 2**63 else UINT64
+
+
+def _unused(name: str, taken: Container[Any]) -> str:
+    while name in taken:
+        name += "_"
+    return name
+
+
+def _gap(feature: Feature, dtype: np.dtype[Any]) -> Any:
+    return _unused("", feature.index_of) if dtype == TEXT else INTEGER_GAPS.get(dtype, math.nan)
+
+
+def _note(feature: Feature, dtype: np.dtype[Any]) -> str:
+    gap = _gap(feature, dtype)
+    unit = f"A count of {feature.unit}. " if feature.kind in TIMES else ""
+    return f"{unit}A gap is {repr(gap) if dtype == TEXT else gap}."
+
+
+def _vector(graph: Graph, feature: Feature, dtype: np.dtype[Any], names: set[str]) -> str:
+    name = feature.name or _unused("unnamed", names)
+    graph.add_input(name, dtype, ["N"], _note(feature, dtype))
+    return graph.op("Unsqueeze", name, SECOND_AXIS)
+
+
+def _matrix(
+    graph: Graph, width: int, columns: list[int], features: list[Feature], types: list[Any]
+) -> tuple[list[str], list[Any]]:
+    """The cells of each column of one input, which is text if no other type holds them all."""
+    integers = set(types) & set(INTEGER_GAPS)
+    pairs = list(zip(features, types, strict=True))
+    if len(integers) == 1 and all(own.is_whole or dtype in integers for own, dtype in pairs):
+        types = [*integers] * len(types)
+    shared = types[0] if len(set(types)) == 1 else TEXT
+    notes = [f"{own.name}: {_note(own, dtype)}" for own, dtype in zip(features, types, strict=True)]
+    graph.add_input("X", shared, ["N", width], " ".join(notes))
+    cells = [graph.op("Gather", "X", np.array([column], np.int64), axis=1) for column in columns]
+    return [
+        own if dtype == shared else graph.cast(own, dtype)
+        for own, dtype in zip(cells, types, strict=True)
+    ], types
+
+
+def _operand(graph: Graph, cells: str, feature: Feature, dtype: np.dtype[Any]) -> Operand:
+    op, gap, n_levels = graph.op, _gap(feature, dtype), len(feature.levels)
+    low = None
+    if dtype == DOUBLE and not n_levels:
+        return Operand(cells)
+    is_gap = op("IsNaN", cells) if dtype == DOUBLE else op("Equal", cells, np.array(gap, dtype))
+    if n_levels or dtype == TEXT:
+        levels: list[Any] = [*map(str, feature.levels)] if dtype == TEXT else [*feature.levels]
+        keys = np.array(levels or [gap], dtype)
+        if dtype == UINT64:  # The hash table takes only signed keys.
+            cells, keys = graph.cast(cells, INT64), keys.view(INT64)
+        value = graph.cast(graph.look_up(cells, keys, range(len(keys)), n_levels), DOUBLE)
+    else:
+        rest = op("Mod", cells, np.array(LOW_RANGE, dtype))
+        value, low = graph.cast(op("Sub", cells, rest), DOUBLE), graph.cast(rest, DOUBLE)
+    return Operand(op("Where", is_gap, np.float64(np.nan), value), low)
+
+
+def _cut_parts(rule: Rule, operand: Operand) -> tuple[float, float]:
+    if operand.low is None or math.isinf(rule.threshold):
+        return rule.float_cut, 0
+    cut = math.floor(rule.cut)
+    return cut - cut % LOW_RANGE, cut % LOW_RANGE
+
+
+def _descend(graph: Graph, splits: Splits, operands: dict[int, Operand]) -> str:
+    """Each row's leaf, with shape [N, 1]."""
+    n_nodes, positions = splits.tree.node_count, {key: i for i, key in enumerate(operands)}
+    children = np.arange(n_nodes, dtype=np.int64).repeat(2)  # A leaf leads to itself.
+    places, missing_right = np.zeros(n_nodes, np.int64), np.zeros(n_nodes, bool)
+    cuts, offsets = np.zeros((2, n_nodes)), np.full(n_nodes, np.nan)
+    exceptions: list[int] = []
+    stride = 1 + max(len(splits.feature(column).levels) for column in operands)
+    for node in splits.inner_nodes.tolist():
+        split = splits[node]
+        rule = split.rule
+        children[2 * node : 2 * node + 2] = node + 1, splits.rights[node]
+        places[node], missing_right[node] = positions[rule.column], not split.missing_left
+        if rule.feature.levels:
+            # The cut sends every level the way of the unseen ones, and a table lists exceptions.
+            cuts[0, node], offsets[node] = np.inf if split.unseen_left else -np.inf, node * stride
+            exceptions += [node * stride + level for level in rule.levels(not split.unseen_left)]
+        else:
+            cuts[:, node] = _cut_parts(rule, operands[rule.column])
+
+    body = Graph(graph.onnx, f"{graph.prefix}step")
+    op = body.op
+    body.add_input(f"{body.prefix}_index", INT64, [])
+    goes_on = body.add_input(f"{body.prefix}_goes_on", bool, [])
+    at = body.add_input(f"{body.prefix}_node", INT64, ["N", 1])
+    place, cut = op("Gather", places, at), op("Gather", cuts[0], at)
+    values = graph.op("Concat", *(each.value for each in operands.values()), axis=1)
+    value = op("GatherElements", values, place, axis=1)
+    right = op("Greater", value, cut)
+    if any(each.low for each in operands.values()):
+        zeros = graph.cast(_zeros(graph, next(iter(operands.values())).value), DOUBLE)
+        lows = graph.op("Concat", *(each.low or zeros for each in operands.values()), axis=1)
+        is_over = op(
+            "Greater", op("GatherElements", lows, place, axis=1), op("Gather", cuts[1], at)
+        )
+        right = op("Or", right, op("And", op("Equal", value, cut), is_over))
+    if exceptions:
+        key = op("Add", op("Gather", offsets, at), value)
+        key = body.cast(op("Where", op("IsNaN", key), np.float64(-1), key), INT64)
+        is_listed = body.look_up(key, np.array(exceptions, np.int64), [1] * len(exceptions), 0)
+        right = op("Xor", right, body.cast(is_listed, bool))
+    right = op("Or", right, op("And", op("IsNaN", value), op("Gather", missing_right, at)))
+    child = op("Gather", children, op("Add", op("Add", at, at), body.cast(right, INT64)))
+    body.add_output(f"{body.prefix}_still_goes_on", goes_on, bool, [])
+    body.add_output(f"{body.prefix}_child", child, INT64, ["N", 1])
+    roots = _zeros(graph, next(iter(operands.values())).value)
+    n_steps = np.int64(max(splits.tree.max_depth, 1))
+    return graph.op("Loop", n_steps, np.True_, roots, body=body.build("step"))
+
+
+def _zeros(graph: Graph, like: str) -> str:
+    return graph.op("Expand", np.int64(0), graph.op("Shape", like))
+
+
+def _add_outputs(graph: Graph, model: Any, leaves: str, taken: set[str]) -> None:
+    tree = model.tree_
+
+    def add(name: str, table: NDArray[Any], indices: str) -> None:
+        value = graph.op("Gather", table, indices)
+        graph.add_output(_unused(name, taken), value, table.dtype, ["N", *table.shape[1:]])
+
+    for output, classes in enumerate(classes_of(model)):
+        suffix = f"_{output}" if tree.n_outputs > 1 else ""
+        predicted = tree._predictions.reshape(tree.node_count, -1)[:, output].astype(np.int64)
+        add(f"label{suffix}", _labels(classes), graph.op("Gather", predicted, leaves))
+        add(f"probabilities{suffix}", tree.value[:, output, : len(classes)], leaves)
+    if not tree._n_classes:
+        add("prediction", tree._predictions, leaves)
+    graph.add_output(_unused("leaf", taken), leaves, INT64, ["N"])
+
+
+def _labels(classes: NDArray[Any]) -> NDArray[Any]:
+    known = np.array(classes.tolist()) if classes.dtype == object else classes
+    if known.dtype.kind in "biuf":
+        return known.astype(DOUBLE) if known.dtype.itemsize > 8 else known
+    texts = [label.decode() if isinstance(label, bytes) else str(label) for label in classes]
+    return np.array(texts, object)

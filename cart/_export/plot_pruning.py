@@ -1,0 +1,53 @@
+"""Cross-validated loss against the size of the tree."""
+
+from typing import Any
+
+from cart._cv import CrossValidatedTree
+from cart._export.canvas import FAINT_INK, axes_or_current
+from cart._export.colours import CLASS_COLOURS
+from cart._export.numerals import count_text
+from cart._export.splits import fitted_tree
+
+MAX_MARKED_SIZES = 40
+
+
+def plot_pruning(cv_model: Any, *, ax: Any = None) -> Any:
+    """Draw the held-out loss of each tree on the pruning path, and return the axes.
+
+    Parameters
+    ----------
+    cv_model : fitted DecisionTreeClassifierCV or DecisionTreeRegressorCV
+    ax : matplotlib.axes.Axes, optional
+        By default the current axes.
+    """
+    n_chosen = fitted_tree(cv_model).n_leaves
+    if not isinstance(cv_model, CrossValidatedTree):
+        raise TypeError(
+            "plot_pruning needs a DecisionTreeClassifierCV or DecisionTreeRegressorCV, "
+            f"not a {type(cv_model).__name__}."
+        )
+    sizes, losses, errors = (
+        cv_model.cv_results_[key] for key in ("n_leaves", "mean_loss", "std_error")
+    )
+    ax, (blue, orange, *_) = axes_or_current(ax, "plot_pruning"), CLASS_COLOURS
+    marker = "." if len(sizes) <= MAX_MARKED_SIZES else None
+    ax.plot(sizes, losses, color=blue, marker=marker, label="Held-out loss")
+    band = {"color": blue, "alpha": 0.18, "linewidth": 0, "label": "± 1 standard error"}
+    ax.fill_between(sizes, losses - errors, losses + errors, **band)
+    if cv_model.rule == "1se":
+        bar = (losses + errors)[losses.argmin()]
+        ax.axhline(bar, color=FAINT_INK, linestyle=":", label="Least loss + 1 standard error")
+    label = f"Chosen: {count_text(n_chosen, 'leaf', 'leaves')}"
+    ax.plot(n_chosen, losses[sizes == n_chosen][0], "o", color=orange, markersize=9, label=label)
+    ax.set_xscale("log")
+    ax.xaxis.set_major_formatter("{x:,g}")
+    ax.xaxis.set_minor_formatter(
+        lambda size, _: (
+            f"{size:g}" if size >= 1 and sizes.max() < 300 and f"{size:g}"[0] in "25" else ""
+        )
+    )
+    loss = (cv_model.cv_loss or cv_model.criterion).replace("_", " ")
+    ax.set(xlabel="Leaves", ylabel=f"Cross-validated loss ({loss})")
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.legend(frameon=False)
+    return ax

@@ -1,0 +1,140 @@
+"""The tree as a table with a row for each leaf."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cart._export.conditions import Condition, Wording, branch_condition
+from cart._export.figures import Figures, one_or_all, plain_labels
+from cart._export.splits import Splits
+from cart._fitted_tree import Floats
+from cart._input.targets import read_targets
+
+
+@dataclass(frozen=True)
+class Segment:
+    """One leaf. With several outputs, `prediction` and `rates` are tuples.
+
+    Attributes
+    ----------
+    leaf : int
+        The node, as `apply` gives it.
+    rule : str
+        What a row must meet, with one condition a column.
+    rows : int
+    share : float
+        Of all rows.
+    prediction : label or float
+        What `predict` gives; but for regression with `y` given, the mean of `y` in the leaf.
+    rates : dict or None
+        The share of each label, without class weights or priors. None for regression.
+    """
+
+    leaf: int
+    rule: str
+    rows: int
+    share: float
+    prediction: Any
+    rates: Any
+
+
+def segments(model: Any, X: Any = None, y: Any = None) -> list[Segment]:
+    """Return a `Segment` for each leaf, from left to right. `pandas.DataFrame` takes the list.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    X : table, optional
+        Count these rows, not those of training.
+    y : array-like, optional
+        Take rates and means from these outcomes of `X`. They are NaN where no row arrives.
+    """
+    splits, figures = Splits(model), Figures(model)
+    if X is None and y is not None:
+        raise ValueError("segments needs X to go with y.")
+    rows, means = figures.rows, None
+    rates = figures.rates if figures.labels else None
+    total = rows[0]
+    if X is not None:
+        leaves = model.apply(X)
+        counts, total = np.bincount(leaves, minlength=len(rows)), len(leaves)
+        rows = counts.tolist()
+        if y is not None and figures.labels:
+            rates = _mean_outcomes(figures, leaves, counts, y)
+        elif y is not None:
+            means = _mean_outcomes(figures, leaves, counts, y)[:, :, 0]
+    return [
+        Segment(
+            leaf,
+            rule,
+            rows[leaf],
+            rows[leaf] / (total or 1),
+            figures.prediction(leaf) if means is None else one_or_all(means[leaf].tolist()),
+            None if rates is None else figures.by_label(rates[leaf]),
+        )
+        for leaf, rule in _rules(splits)
+    ]
+
+
+def _rules(splits: Splits) -> Iterator[tuple[int, str]]:
+    wording = Wording()
+    # For each column on the way to a node: its merged condition, and the ways to meet that.
+    waiting: list[tuple[int, dict[int, tuple[Condition, list[str]]]]] = [(0, {})]
+    while waiting:
+        node, path = waiting.pop()
+        if splits.is_leaf(node):
+            parts = [
+                f"({' or '.join(ways)})" if len(ways) > 1 and len(path) > 1 else " or ".join(ways)
+                for _, ways in path.values()
+            ]
+            yield node, " and ".join(parts) or "all rows"
+            continue
+        split = splits[node]
+        for is_left in (False, True):
+            condition, column = branch_condition(split, is_left), split.rule.column
+            if column in path:
+                condition = path[column][0] & condition
+            merged = path | {column: (condition, wording.choices(condition))}
+            waiting.append((splits.child(node, is_left), merged))
+
+
+def read_outcomes(figures: Figures, y: Any, n_rows: int) -> NDArray[Any]:
+    """By row and output: numbers, or indices into the model's classes."""
+    targets = read_targets(y, n_rows, are_labels=bool(figures.labels))
+    if targets.n_outputs != figures.tree.n_outputs:
+        raise ValueError(
+            f"y has {targets.n_outputs} outputs, but the model has {figures.tree.n_outputs}."
+        )
+    values = targets.values.reshape(n_rows, targets.n_outputs)
+    if not figures.labels:
+        return values
+    indices = values.astype(np.intp)
+    for output, (known, given) in enumerate(zip(figures.labels, targets.classes, strict=True)):
+        index_of = {label: index for index, label in enumerate(known)}
+        unknown = [label for label in plain_labels(given) if label not in index_of]
+        if unknown:
+            raise ValueError(
+                f"y holds the label {unknown[0]!r}, which the model never saw. Drop such rows."
+            )
+        lookup = np.array([index_of[label] for label in plain_labels(given)])
+        indices[:, output] = lookup[indices[:, output]]
+    return indices
+
+
+def _mean_outcomes(
+    figures: Figures, leaves: NDArray[np.intp], counts: NDArray[np.intp], y: Any
+) -> Floats:
+    tree, outcomes = figures.tree, read_outcomes(figures, y, len(leaves))
+    means = np.zeros((tree.node_count, tree.n_outputs, tree.max_n_classes))
+    outputs = np.arange(tree.n_outputs)
+    if figures.labels:
+        np.add.at(means, (leaves[:, None], outputs, outcomes), 1)
+        means /= counts.clip(1)[:, None, None]
+    else:
+        # Divided first, so that no sum overflows.
+        np.add.at(means, (leaves[:, None], outputs, 0), outcomes / counts[leaves, None])
+    means[counts == 0] = np.nan
+    return means

@@ -1,0 +1,106 @@
+"""The tree as one of scikit-learn's estimators."""
+
+import warnings
+from copy import deepcopy
+from typing import Any
+
+import numpy as np
+
+from cart._base import LEARNED
+from cart._errors import import_extra
+from cart._export.splits import Splits
+from cart._fitted_tree import ROUNDING, Floats, Tree
+
+# scikit-learn lacks these criteria. The one named matters only if the estimator is fitted again.
+STAND_INS = {"chi_square": "gini", "error_rate": "gini"}
+ARRAYS = {
+    "left_child": "children_left",
+    "right_child": "children_right",
+    "missing_go_to_left": "missing_go_to_left",
+}
+
+
+def to_sklearn(model: Any) -> Any:
+    """Return a fitted scikit-learn tree with the same nodes, for SHAP, dtreeviz and the like.
+
+    It warns if scikit-learn would predict differently: because it rounds X to float32, or
+    because it knows no `cost_matrix`.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        With no split on categories or times, and no surrogates.
+    """
+    splits = Splits(model)
+    tree = splits.tree
+    _check_is_numeric(splits)
+    trees = import_extra("sklearn.tree", "sklearn", "to_sklearn")
+    kind = trees.DecisionTreeClassifier if tree._n_classes else trees.DecisionTreeRegressor
+    # A fit on one row gives whatever private attributes and node layout this release has.
+    twin = kind().fit(np.zeros((1, tree.n_features)), np.zeros((1, tree.n_outputs)))
+    tree_kind, (_, _, _, *more), state = twin.tree_.__reduce__()
+    nodes = np.zeros(tree.node_count, state["nodes"].dtype)
+    for field in nodes.dtype.names or ():
+        nodes[field] = getattr(tree, ARRAYS.get(field, field), 0)
+    twin.tree_ = tree_kind(tree.n_features, tree.n_classes, tree.n_outputs, *more)
+    twin.tree_.__setstate__(
+        state
+        | {"max_depth": tree.max_depth, "node_count": tree.node_count}
+        | {"nodes": nodes, "values": _values(tree)}
+    )
+    shared = (set(twin.get_params()) | LEARNED) - {"categorical_features", "is_categorical_"}
+    vars(twin).update({name: deepcopy(own) for name, own in vars(model).items() if name in shared})
+    twin.criterion = STAND_INS.get(twin.criterion, twin.criterion)
+    twin.max_features = "sqrt" if twin.max_features == "auto" else twin.max_features
+    twin.ccp_alpha = getattr(model, "ccp_alpha_", twin.ccp_alpha)
+    for difference in _differences(splits):
+        warnings.warn(difference, stacklevel=2)
+    return twin
+
+
+def _check_is_numeric(splits: Splits) -> None:
+    if len(splits.tree._annexes["surrogates"]):
+        raise ValueError("to_sklearn cannot express surrogate splits. Fit with missing='learn'.")
+    for feature in map(splits.feature, splits.used_columns):
+        if feature.kind not in ("number", "boolean"):
+            raise ValueError(
+                f"to_sklearn needs a tree on numbers, but column {feature.name!r} holds "
+                f"{'categories' if feature.levels else 'times'}. Convert it to numbers and refit."
+            )
+
+
+def _values(tree: Tree) -> Floats:
+    values = np.array(tree.value)
+    if tree._n_classes:
+        # cart takes the first of classes that tie up to rounding, and scikit-learn the largest.
+        top = values.max(axis=2, keepdims=True)
+        values = np.where(values >= top * (1 - ROUNDING), top, values)
+    return values
+
+
+def _differences(splits: Splits) -> list[str]:
+    tree, nodes, messages = splits.tree, splits.inner_nodes, []
+    nodes = nodes[tree.threshold[nodes] < np.inf]
+    cuts, margins = tree.threshold[nodes], splits.margins[nodes]
+    # Rounding keeps order, so it is enough that the nearest possible values stay on their sides.
+    with np.errstate(all="ignore"):
+        below, above = ((cuts + step).astype(np.float32) for step in (-margins, margins))
+    unsafe = nodes[(below > cuts) | (above <= cuts) | np.isinf(below) | np.isinf(above)]
+    if len(unsafe):
+        names = [splits.feature(column).name for column in np.unique(tree.feature[unsafe])[:5]]
+        messages.append(
+            f"scikit-learn rounds X to float32, which may send training rows the other way at "
+            f"{len(unsafe):,} of the splits, on {', '.join(map(repr, names))}. "
+            "Fit on float32, or shift those columns towards zero."
+        )
+    factors = tree._class_factors
+    if factors is not None and factors.cost_matrix is not None:
+        n_changed = (
+            (tree._predictions != _values(tree)[:, 0].argmax(1)) & (tree.feature < 0)
+        ).sum()
+        if n_changed:
+            messages.append(
+                f"scikit-learn knows no cost_matrix, so its predict differs in {n_changed:,} of "
+                "the leaves. Its predict_proba is the same."
+            )
+    return messages

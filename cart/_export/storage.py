@@ -1,0 +1,139 @@
+"""Saving a model as JSON, and loading it without running any code from the file."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cart._base import FORMAT_VERSION, LEARNED, BaseTree
+from cart._cv import DecisionTreeClassifierCV, DecisionTreeRegressorCV
+from cart._estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from cart._export.json_values import decode, encode
+from cart._export.soundness import check_model, check_state, require
+from cart._export.splits import fitted_tree
+
+ESTIMATORS: dict[str, Any] = {
+    kind.__name__: kind
+    for kind in (
+        DecisionTreeClassifier,
+        DecisionTreeClassifierCV,
+        DecisionTreeRegressor,
+        DecisionTreeRegressorCV,
+    )
+}
+# What a value of the wrong type or size raises, somewhere between the parser and the tree.
+SIGNS_OF_DAMAGE = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+)
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted model as versioned JSON. If that fails, an earlier file stays whole.
+
+    Parameters
+    ----------
+    model : fitted estimator
+        A parameter that is code, such as a splitter given as `cv`, is saved as its `repr`.
+    path : str or path
+    """
+    fitted_tree(model)
+    name = next(name for name, kind in ESTIMATORS.items() if isinstance(model, kind))
+    state, known = model.__getstate__(), _attributes_of(ESTIMATORS[name]())
+    attributes = {
+        key: _encode_attribute(key, value)
+        for key, value in state["attributes"].items()
+        if key in known
+    }
+    document = {"estimator": name} | encode(state | {"attributes": {}}) | {"attributes": attributes}
+    _write_atomically(Path(path), json.dumps(document, allow_nan=False, separators=(",", ":")))
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Return the model in a file that `save` wrote.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Raises
+    ------
+    ValueError
+        If the file is no model, is damaged, or has a newer format than this release reads.
+    """
+    content = Path(path).read_bytes()
+    try:
+        state = json.loads(content, object_hook=decode)
+        require(state["format"] in range(1, FORMAT_VERSION + 1), "format")
+        model = ESTIMATORS[state["estimator"]]()
+        require(set(state["attributes"]) <= _attributes_of(model), "attributes")
+        check_state(state["tree"])
+        model.__setstate__(state)
+        check_model(model)
+    except SIGNS_OF_DAMAGE as error:
+        if _is_newer(content):
+            remedy = (
+                f"has a newer format than {FORMAT_VERSION}, which this cart reads. Upgrade cart."
+            )
+        else:
+            cause = f"no entry {error}" if isinstance(error, KeyError) else str(error)
+            remedy = f"is damaged, or is no cart model. Save the model again. The cause: {cause}"
+        raise ValueError(f"The file {os.fspath(path)!r} {remedy}") from error
+    return model
+
+
+def _is_newer(content: bytes) -> bool:
+    # Read plainly, since a newer file may hold values that `decode` does not know.
+    try:
+        return bool(json.loads(content)["format"] > FORMAT_VERSION)
+    except SIGNS_OF_DAMAGE:
+        return False
+
+
+def _attributes_of(model: BaseTree) -> set[str]:
+    return {*model.get_params(), *LEARNED, *(("ccp_alpha_", "cv_results_") * hasattr(model, "cv"))}
+
+
+def _encode_attribute(name: str, value: Any) -> Any:
+    try:
+        if hasattr(value, "loc"):
+            value = _without_pandas(name, value)
+        elif hasattr(value, "__array__") and not isinstance(value, np.generic):
+            value = np.asarray(value)
+        return encode(value)
+    except TypeError as error:
+        if name in LEARNED:
+            message = f"{name} cannot be saved: {error}. Use text or numbers as labels."
+            raise TypeError(message) from None
+        return repr(value)
+
+
+def _without_pandas(name: str, value: Any) -> Any:
+    """The same parameter, where a Series or a frame is matched to the classes by label."""
+    if name == "priors":
+        return value.to_dict()
+    if name == "cost_matrix" and set(value.index) == set(value.columns):
+        value = value.loc[sorted(value.index), sorted(value.index)]
+    return np.asarray(value)
+
+
+def _write_atomically(path: Path, text: str) -> None:
+    path = path.resolve()  # A link stays a link.
+    draft = path.with_name(f".cart-{os.urandom(8).hex()}.tmp")
+    try:
+        with draft.open("x", encoding="ascii") as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
