@@ -159,7 +159,7 @@ class Wording:
         return f'"{text}"' if is_unclear or ", " in text or " or " in text else text
 
 
-FALLBACK_NOTE = "Gaps and levels that no branch names follow {}the heavier branch."
+FALLBACK_NOTE = "Missing values and levels that no branch names follow {}the heavier branch."
 
 
 def fallback_note(splits: Splits) -> str:

@@ -40,6 +40,7 @@ class Figures:
     def __init__(self, model: Any, class_names: Any = None, decimals: int = 2) -> None:
         self.tree = tree = fitted_tree(model)
         self.decimals, self.criterion = decimals, printable(model.criterion)
+        self.statistic = "median" if model.criterion == "absolute_error" else "mean"
         self.rows: list[int] = tree.n_node_samples.tolist()
         self.labels = [plain_labels(classes) for classes in classes_of(model)]
         self.names = self._checked_names(class_names)

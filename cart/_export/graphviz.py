@@ -63,9 +63,10 @@ def export_graphviz(
     leaves = {node for node, _, depth in steps if splits.is_leaf(node) or depth == max_depth}
     colours = Colours(figures, list(leaves), fill_colors) if filled else None
     font, styles = f"fontname={_quoted(fontname)}", ["filled"] * filled + ["rounded"] * rounded
+    note = _quoted(fallback_note(splits))
     lines = [
         "digraph Tree {",
-        f"graph [rankdir={'LR' if rotate else 'TB'}, {font}, label={_quoted(fallback_note(splits))}];",
+        f"graph [rankdir={'LR' if rotate else 'TB'}, {font}, label={note}];",
         f'node [shape=box, style="{",".join(styles)}", {font}];',
         f'edge [arrowhead=none, color="#9aa3ab", {font}];',
     ]

@@ -67,7 +67,7 @@ def _encode_array(array: NDArray[Any]) -> dict[str, Any]:
     kind, dtype = flat.dtype.kind, "O" if flat.dtype == object else flat.dtype.str[1:]
     if not DTYPE.fullmatch(dtype):
         raise TypeError(f"an array of {flat.dtype} has no form in JSON")
-    values = flat.astype(np.int64).tolist() if kind in "mM" else flat.tolist()
+    values: list[Any] = flat.astype(np.int64).tolist() if kind in "mM" else flat.tolist()
     if kind in "OS":
         values = list(map(encode, values))
     elif kind == "f" and flat.itemsize > 8:
@@ -87,10 +87,9 @@ def _decode_array(entries: dict[str, Any]) -> NDArray[Any]:
         raise ValueError("an array of text is too large")
     if dtype.kind in "iumM" and not set(map(type, values)) <= {int}:
         raise ValueError("an array of integers holds something else")
-    if dtype.kind in "mM":
-        return np.fromiter(values, np.int64, len(values)).view(dtype).reshape(shape)
     with np.errstate(over="raise"):
-        return np.fromiter(values, dtype, len(values)).reshape(shape)
+        flat = np.fromiter(values, np.int64 if dtype.kind in "mM" else dtype, len(values))
+    return np.asarray(flat.astype(dtype, copy=False).reshape(shape))
 
 
 def _bit_generator(state: dict[str, Any]) -> Any:
@@ -133,4 +132,5 @@ READERS: dict[str, Callable[[Any], Any]] = {
     "tuple": tuple,
     "dict": dict,
     "scalar": lambda array: array[()],
-} | {tag: read for tag, (_, _, read) in OTHERS.items()}
+    **{tag: read for tag, (_, _, read) in OTHERS.items()},
+}

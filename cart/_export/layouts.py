@@ -63,7 +63,9 @@ class Picture(ABC):
                 f"Dashed boxes split further: the tree has {self.splits.tree.n_leaves:,} leaves."
             )
         width = max(width, canvas.width(*notes) * 0.9 + 2 * em)
-        x, y, keys = em, height + 1.5 * self.line, []
+        heading = "Class:" if self.figures.labels else f"{self.figures.statistic.capitalize()}:"
+        top = height + 1.5 * self.line
+        x, y, keys = 2 * em + canvas.width(heading), top, []
         for name, colour in self.colours.legend:
             room = canvas.width(name) + 3 * em
             if x + room > width and x > em:
@@ -75,6 +77,7 @@ class Picture(ABC):
             self.draw_edge(own, THINNEST + (THICKEST - THINNEST) * rows[own.node] / rows[0])
         for own in self.leaves:
             self.draw_leaf(own)
+        canvas.text(em, top, heading, "left")
         for key_x, key_y, name, colour in keys:
             canvas.box(key_x, key_y - em / 2, em, em, facecolor=colour)
             canvas.text(key_x + 1.4 * em, key_y, name, "left")
@@ -132,22 +135,28 @@ class TopDown(Picture):
         widest = max(canvas.width(*self.titles.values(), is_bold=True), canvas.width(*details))
         self.box_width = max(widest, 4 * em) + 1.2 * em
         self.box_height = (max(len(own.details) for own in self.leaves) + 2.7) * self.line
-        self.drop = max(self.label_size(own)[1] for own in self.shown) + 2.6 * em
         places, width = self.spread(0, self.box_width, em)
         for own in self.shown:
             own.x = places[own.node]
-            own.y = own.parent.y + self.drop if own.parent else self.label_size(own)[1] + 1.5 * em
+            own.y = (
+                own.parent.y + self.drop(own.parent)
+                if own.parent
+                else self.label_size(own)[1] + 2.3 * em
+            )
         bottom = max(own.y for own in self.shown)
         for own in self.leaves:
             own.y = bottom
         return width, bottom + self.box_height
 
+    def drop(self, parent: Shown) -> float:
+        return max(self.label_size(child)[1] for child in parent.children) + 3 * self.em
+
     def draw_edge(self, own: Shown, width: float) -> None:
         if own.parent is None:
-            middle = self.label_size(own)[1] / 2
+            middle = self.label_size(own)[1] / 2 + self.em
             self.canvas.path([own.x] * 2, [middle, own.y], width)
         else:
-            middle = own.parent.y + self.drop / 2
+            middle = own.parent.y + self.drop(own.parent) / 2
             xs, ys = [own.parent.x, own.x, own.x], [own.parent.y, own.parent.y, own.y]
             self.canvas.path(xs, ys, width)
         self.draw_label(own, own.x, middle)

@@ -86,7 +86,7 @@ def plot_partition(model: Any, X: Any, y: Any, features: Any = None, *, ax: Any 
         set_limits(*scale.place(np.array(scale.limits)))
 
     keys = [patches.Patch(color=colour) for _, colour in colours.legend]
-    legend = ax.legend(keys, ["key"] * len(keys), framealpha=0.9, loc="upper right")
+    legend = ax.legend(keys, ["key"] * len(keys), framealpha=0.9, loc="best")
     for text, (name, _) in zip(legend.get_texts(), colours.legend, strict=True):
         text.set(text=name, **AS_TYPED)
     if set(splits.used_columns) - set(plotted):
@@ -148,7 +148,9 @@ def _plotted_columns(splits: Splits, given: Any) -> list[int]:
         return sorted(sorted(splits.used_columns, key=lambda i: -importances[i])[:2]) or [0]
     items = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
     names = {feature.name: index for index, feature in enumerate(tree._schema.features)}
-    indices = [names.get(item, item) if isinstance(item, str) else item for item in items]
+    indices: list[Any] = [
+        names.get(item, item) if isinstance(item, str) else item for item in items
+    ]
     if not (
         all(is_count(index, 0) and index < tree.n_features for index in indices)
         and len(set(indices)) == len(indices) in (1, 2)

@@ -87,7 +87,7 @@ def plot_tree(
         else:
             text = [
                 f"All {figures.size_text(0)}",
-                figures.rate_text(0) or figures.prediction_text(0),
+                figures.rate_text(0) or f"{figures.statistic} {figures.prediction_text(0)}",
             ]
         own = Shown(node, parent, text + details[-1:] * (node_ids and node in opened), details)
         shown.append(own)

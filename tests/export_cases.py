@@ -1,0 +1,128 @@
+"""Models with every kind of column, and rows that probe their cuts, gaps and levels."""
+
+import math
+from fractions import Fraction
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+import cart
+
+HOSTILE = ["R&D <5%", "cost $ in $", 'a"b', "</script>", "it's \\N `x` &amp;", "_é, ü"]
+TIMES = ["day", "stamp", "zoned", "span"]
+SIZES = ["XS", "S", "M", "L", "XL", "XXL"]
+DAYS = np.array([0, 1], "m8[D]")
+ALLOWS_UNSEEN = "ignore::cart.UnseenCategoryWarning"
+
+
+def make_frame(n_rows=500, seed=0):
+    rng = np.random.default_rng(seed)
+    start = pd.Timestamp("2024-03-01").as_unit("us")
+
+    def spans(most):
+        return pd.to_timedelta(rng.integers(-most, most, n_rows), unit="us").as_unit("us")
+
+    frame = pd.DataFrame(
+        {
+            HOSTILE[0]: rng.normal(size=n_rows),
+            HOSTILE[1]: rng.choice([-np.inf, -1e300, 1e-300, 2.4, 2.5, 7, np.inf], n_rows),
+            HOSTILE[2]: rng.choice(HOSTILE, n_rows),
+            HOSTILE[3]: pd.array(rng.integers(-5, 40, n_rows), "Int64"),
+            HOSTILE[4]: pd.array(rng.random(n_rows) < 0.5, "boolean"),
+            "wide": pd.array(2**62 + rng.integers(0, 9, n_rows), "Int64"),
+            "size": pd.Categorical(rng.choice(SIZES, n_rows), SIZES, ordered=True),
+            "code": pd.Categorical(rng.choice([1, 2.1, 30, -4], n_rows)),
+            "label": rng.choice(["", "missing", "b", "c"], n_rows),
+            "day": (start + pd.to_timedelta(rng.integers(0, 60, n_rows), unit="D")).date,
+            "stamp": start + spans(10**12),
+            "zoned": (start + spans(10**10)).tz_localize("UTC").tz_convert("Asia/Kolkata"),
+            "span": spans(10**12),
+        }
+    )
+    for name in frame.columns.drop(["label", "stamp"]):
+        frame.loc[rng.random(n_rows) < 0.15, name] = None
+    return frame
+
+
+@cache
+def fitted(name):
+    """A full tree on noise, so that every column is split on, with its X and y."""
+    X, rng = make_frame(), np.random.default_rng(1)
+    labels, numbers = rng.choice(HOSTILE[:3], len(X)), rng.normal(size=len(X))
+    if name == "surrogates":
+        X = X.assign(
+            twin=X[HOSTILE[0]].fillna(0) * -2, mirror=X[HOSTILE[2]].fillna("z").str.upper()
+        )
+    model, y = {
+        "classes": (cart.DecisionTreeClassifier(), labels),
+        "numbers": (cart.DecisionTreeRegressor(min_samples_leaf=2), numbers),
+        "surrogates": (cart.DecisionTreeRegressor(missing="surrogate", max_depth=6), numbers),
+        "costs": (
+            cart.DecisionTreeClassifier(
+                class_weight={0: 1, 1: 3},
+                priors=[0.7, 0.3],
+                cost_matrix=[[0, 1], [3, 0]],
+                max_depth=5,
+            ),
+            (numbers > 0).astype(int),
+        ),
+        "two classes": (
+            cart.DecisionTreeClassifier(max_depth=4),
+            np.c_[numbers > 0, numbers > 1] * 1,
+        ),
+        "two numbers": (cart.DecisionTreeRegressor(max_depth=4), np.c_[numbers, numbers**2]),
+        "one leaf": (cart.DecisionTreeClassifier(min_samples_split=1000), labels),
+    }[name]
+    return model.set_params(categorical_penalty=0).fit(X, y), X, y
+
+
+CASES = ["classes", "numbers", "surrogates", "costs", "two classes", "two numbers", "one leaf"]
+
+
+@cache
+def deep():
+    x, y = np.arange(5001.0)[:, None], np.arange(5001) % 2
+    return cart.DecisionTreeClassifier().fit(x, y), x, y
+
+
+@cache
+def probes(name):
+    """The training rows, and for each split one of its rows moved to and beside the cut, to a
+    gap, and to each level and a new one."""
+    model, X, _ = fitted(name)
+    X = X.astype({"size": object, "code": float})
+    tree, paths = model.tree_, model.decision_path(X).tocsc()
+    changes = {column: [] for column in X}
+    for node in np.flatnonzero(tree.feature >= 0):
+        feature, row = tree._schema.features[tree.feature[node]], paths[:, node].indices[0]
+        for value in [None, *_values_near(feature, tree._nodes[node])]:
+            changes[feature.name].append((row, value))
+    parts = [X]
+    for column, pairs in changes.items():
+        if pairs:
+            rows, values = zip(*pairs, strict=True)
+            part = X.iloc[list(rows)].reset_index(drop=True)
+            parts.append(part.assign(**{column: pd.Series(values, dtype=X[column].dtype)}))
+    return pd.concat(parts, ignore_index=True)
+
+
+def _values_near(feature, node):
+    cut = float(node["threshold"])
+    if feature.levels:
+        return [*feature.levels, "new" if isinstance(feature.levels[0], str) else 99]
+    if feature.kind == "boolean" or (cut == math.inf and feature.is_whole):
+        return []
+    if feature.kind == "number" and not feature.is_whole:
+        return [math.nextafter(cut, -math.inf), cut, math.nextafter(cut, math.inf)]
+    if cut == math.inf:
+        return []
+    floor = math.floor(Fraction(cut) + Fraction(float(node["residual"])))
+    if feature.kind == "number":
+        return [floor, floor + 1]
+    if feature.kind == "date":
+        return [(np.datetime64(floor, "us").astype("M8[D]") + step).item() for step in DAYS]
+    if feature.kind == "duration":
+        return [pd.Timedelta(np.timedelta64(floor + step, "us")) for step in (0, 1)]
+    times = [pd.Timestamp(np.datetime64(floor + step, "us")) for step in (0, 1)]
+    return [time.tz_localize("UTC") for time in times] if feature.zone else times

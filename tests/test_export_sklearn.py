@@ -1,0 +1,75 @@
+"""`to_sklearn`, run through scikit-learn and SHAP."""
+
+import pickle
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+from export_cases import deep, fitted
+
+import cart
+
+RNG = np.random.default_rng(0)
+X = pd.DataFrame(RNG.normal(size=(300, 4)).astype(np.float32), columns=list("abcd"))
+X = X.mask(RNG.random(X.shape) < 0.1)
+Y = RNG.normal(size=(300, 2)) + X.fillna(2).to_numpy()[:, :2]
+
+
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (cart.DecisionTreeClassifier(criterion="chi_square"), np.where(Y[:, 0] > 0, "yes", "no")),
+        (
+            cart.DecisionTreeClassifier(class_weight="balanced", max_depth=4),
+            Y.clip(0, 2).astype(int),
+        ),
+        (cart.DecisionTreeRegressorCV(), Y[:, 0]),
+        (cart.DecisionTreeRegressor(), Y),
+    ],
+)
+def test_the_twin_predicts_the_same(model, y):
+    twin = pickle.loads(pickle.dumps(cart.to_sklearn(model.fit(X, y))))
+    np.testing.assert_array_equal(twin.apply(X), model.apply(X))
+    np.testing.assert_array_equal(twin.predict(X), model.predict(X))
+    np.testing.assert_allclose(twin.feature_importances_, model.feature_importances_)
+
+
+def test_shap_values_add_up_to_the_prediction():
+    with warnings.catch_warnings(action="ignore"):  # SHAP's import is not free of deprecations.
+        shap = pytest.importorskip("shap")
+    model = cart.DecisionTreeRegressor(max_depth=5).fit(X, Y[:, 0])
+    explainer = shap.TreeExplainer(cart.to_sklearn(model))
+    totals = explainer.shap_values(X).sum(axis=1) + explainer.expected_value
+    np.testing.assert_allclose(totals, model.predict(X), atol=1e-9)
+
+
+def test_a_tree_five_thousand_deep_converts():
+    model, x, y = deep()
+    np.testing.assert_array_equal(cart.to_sklearn(model).predict(x), y)
+
+
+def test_it_warns_where_float32_changes_the_routing():
+    x = [[1e9], [1e9 + 1]]
+    with pytest.warns(UserWarning, match="float32.*'x0'"):
+        twin = cart.to_sklearn(cart.DecisionTreeClassifier().fit(x, [0, 1]))
+    assert twin.predict(x).tolist() == [0, 0]
+
+
+def test_it_warns_where_costs_change_the_label():
+    model = cart.DecisionTreeClassifier(cost_matrix=[[0, 1], [9, 0]]).fit([[0]] * 3, [0, 0, 1])
+    with pytest.warns(UserWarning, match="cost_matrix"):
+        twin = cart.to_sklearn(model)
+    np.testing.assert_array_equal(twin.predict_proba([[0]]), model.predict_proba([[0]]))
+
+
+@pytest.mark.parametrize(("column", "cause"), [("label", "categories"), ("stamp", "times")])
+def test_it_refuses_categories_and_times(column, cause):
+    _, frame, y = fitted("numbers")
+    with pytest.raises(ValueError, match=f"'{column}' holds {cause}"):
+        cart.to_sklearn(cart.DecisionTreeRegressor(max_depth=1).fit(frame[[column]], y))
+
+
+def test_it_refuses_surrogates():
+    with pytest.raises(ValueError, match="surrogate"):
+        cart.to_sklearn(fitted("surrogates")[0])
