@@ -51,7 +51,7 @@ def hostile_model(name):
 def test_dot_shows_names_levels_and_labels_as_typed(name):
     texts = drawn_texts(cart.export_graphviz(hostile_model(name), filled=True))
     assert name in texts
-    assert f"{name} = {name}" in " ".join(texts)
+    assert f"{name} = {name}" in " ".join(" ".join(texts).split())
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -142,6 +142,12 @@ def test_explain_gives_the_exact_cut_where_the_rounded_one_would_mislead():
     assert near.condition == "x0 <= 0.3331"
 
 
+def test_explain_reads_long_doubles():
+    x = 1 + np.finfo(np.longdouble).eps * np.array([[0], [3]], np.longdouble)
+    (low,), (high,) = cart.explain(cart.DecisionTreeRegressor().fit(x, [0, 1]), x)
+    assert low.condition.replace("<=", ">") == high.condition
+
+
 def test_explain_and_text_name_the_surrogate():
     X = pd.DataFrame({"a": [1, 2, 3, 4], "b": [9, 8, 2, 1]})
     model = cart.DecisionTreeRegressor(missing="surrogate").fit(X, [0, 0, 1, 1])

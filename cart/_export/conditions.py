@@ -159,11 +159,14 @@ class Wording:
         return f'"{text}"' if is_unclear or ", " in text or " or " in text else text
 
 
-FALLBACK_NOTE = "Missing values and levels that no branch names follow {}the heavier branch."
+FALLBACK_NOTE = "Missing values and levels that no branch names follow {}."
 
 
 def fallback_note(splits: Splits) -> str:
-    return FALLBACK_NOTE.format("surrogates, then " * bool(len(splits.tree._annexes["surrogates"])))
+    # After surrogates, a gap follows the majority of the rows that had the column.
+    has_surrogates = len(splits.tree._annexes["surrogates"])
+    way = "surrogates, then the majority" if has_surrogates else "the heavier branch"
+    return FALLBACK_NOTE.format(way)
 
 
 def wrap(phrase: str, width: int) -> list[str]:

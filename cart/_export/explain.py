@@ -1,8 +1,11 @@
 """The way that each row takes through the tree."""
 
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from functools import cache
 from typing import Any
+
+import numpy as np
 
 from cart._export.cells import Columns
 from cart._export.conditions import Condition, Wording, branch_condition, rule_condition
@@ -67,6 +70,13 @@ def explain(model: Any, X: Any) -> list[list[Step]]:
     return paths
 
 
+def _exact(code: Any) -> Any:
+    """As a Python number, which a long double is not."""
+    if isinstance(code, np.longdouble):
+        return Fraction(*code.as_integer_ratio()) if np.isfinite(code) else float(code)
+    return code.item()
+
+
 class Reasons:
     """Finds the rule that placed a row. The side is known from the row's leaf."""
 
@@ -85,7 +95,7 @@ class Reasons:
             if column.is_missing[row]:
                 continue
             condition, text, cut = self._branch(node, rank, is_left)
-            code = column.codes[row].item()
+            code = _exact(column.codes[row])
             if rule.feature.levels and (code in condition.levels) == condition.is_open:
                 continue
             if not rule.feature.levels and (code <= cut) != (is_left == rule.below_left):

@@ -13,7 +13,7 @@ from cart._export.splits import Splits
 
 # Graphviz reads entities and backslash escapes even in a plain string.
 ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"})
-EDGE_CHARACTERS = 32
+EDGE_WIDTH = 32  # In characters.
 
 
 def export_graphviz(
@@ -79,7 +79,8 @@ def export_graphviz(
             more += f', style="{",".join([*styles, "dashed"])}"'
         lines.append(f"{node} [label={_quoted(*text)}{more}];")
         if node:
-            text = wrap(wording.edge(splits, parent, node), EDGE_CHARACTERS)
+            # The spaces keep the text off the line.
+            text = [f" {line} " for line in wrap(wording.edge(splits, parent, node), EDGE_WIDTH)]
             width = 1 + 7 * figures.rows[node] / figures.rows[0]
             lines.append(f"{parent} -> {node} [label={_quoted(*text)}, penwidth={width:.2f}];")
     if leaves_parallel:

@@ -145,7 +145,9 @@ def _plotted_columns(splits: Splits, given: Any) -> list[int]:
     tree = splits.tree
     if given is None:
         importances = tree.compute_feature_importances()
-        return sorted(sorted(splits.used_columns, key=lambda i: -importances[i])[:2]) or [0]
+        best = sorted(splits.used_columns, key=lambda index: -importances[index])[:2]
+        usable = (index for index in range(tree.n_features) if splits.feature(index).kind != "id")
+        given = sorted(best) or next(usable, None)
     items = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
     names = {feature.name: index for index, feature in enumerate(tree._schema.features)}
     indices: list[Any] = [
