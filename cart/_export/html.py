@@ -2,7 +2,7 @@
 
 import json
 from html import escape
-from importlib.resources import files
+from pathlib import Path
 from string import Template
 from typing import Any
 
@@ -42,7 +42,7 @@ def export_html(model: Any) -> str:
         }
         for node, parent, _ in splits.walk()
     ]
-    page = Template(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
+    page = Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
     return page.substitute(
         summary=f"{count_text(splits.tree.n_leaves, 'leaf', 'leaves')}, {figures.size_text(0)}",
         legend="".join(

@@ -12,9 +12,7 @@ from numpy.typing import NDArray
 
 DTYPE = re.compile(r"O|[biuf]\d{1,2}|[US]\d{1,9}|[mM]8(\[\w{1,12}\])?")
 MAX_TEXT_BYTES = 1 << 28  # Of an array, since a small file could name a vast width.
-BIT_GENERATORS = {
-    kind: getattr(np.random, kind) for kind in ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
-}
+BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 
 
 def encode(value: Any) -> Any:
@@ -38,6 +36,11 @@ def encode(value: Any) -> Any:
     for tag, (kind, write, _) in OTHERS.items():
         if isinstance(value, kind):
             return _tagged(tag, encode(write(value)))
+    # These two are not in the table, which would load numpy.random with cart.
+    if isinstance(value, np.random.RandomState):
+        return _tagged("random_state", encode(value.get_state(legacy=False)))
+    if isinstance(value, np.random.Generator):
+        return _tagged("generator", encode(value.bit_generator.state))
     raise TypeError(f"a {type(value).__name__} has no form in JSON")
 
 
@@ -96,12 +99,14 @@ def _bit_generator(state: dict[str, Any]) -> Any:
     # NumPy takes these positions on trust, and reads its buffers at them.
     if not (0 <= state["state"].get("pos", 0) <= 624 and 0 <= state.get("buffer_pos", 0) <= 4):
         raise ValueError("a random state is out of range")
-    generator = BIT_GENERATORS[state["bit_generator"]](0)
+    if state["bit_generator"] not in BIT_GENERATORS:
+        raise ValueError("a random state is of an unknown kind")
+    generator = getattr(np.random, state["bit_generator"])(0)
     generator.state = state
     return generator
 
 
-def _random_state(state: dict[str, Any]) -> np.random.RandomState:
+def _random_state(state: dict[str, Any]) -> Any:
     result = np.random.RandomState(_bit_generator(state))
     result.set_state(state)
     return result
@@ -120,17 +125,13 @@ OTHERS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
         lambda parts: dt.timedelta(*parts),
     ),
     "set": (set, list, set),
-    "random_state": (np.random.RandomState, lambda own: own.get_state(legacy=False), _random_state),
-    "generator": (
-        np.random.Generator,
-        lambda own: own.bit_generator.state,
-        lambda state: np.random.Generator(_bit_generator(state)),
-    ),
 }
 READERS: dict[str, Callable[[Any], Any]] = {
     "float": float,
     "tuple": tuple,
     "dict": dict,
+    "random_state": _random_state,
+    "generator": lambda state: np.random.Generator(_bit_generator(state)),
     "scalar": lambda array: array[()],
     **{tag: read for tag, (_, _, read) in OTHERS.items()},
 }

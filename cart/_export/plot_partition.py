@@ -1,6 +1,7 @@
 """The rectangles that a tree cuts in one or two columns."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -118,7 +119,7 @@ class Scale:
         start = 0 if self.feature.kind == "duration" else dates.date2num(np.datetime64(0, "D"))
         return start + codes / (DAY * PER_SECOND[self.feature.unit])
 
-    def scatter(self, rows: Any, random: np.random.Generator) -> Any:
+    def scatter(self, rows: Any, random: "np.random.Generator") -> Any:
         jitter = random.uniform(-JITTER, JITTER, len(rows)) if self.feature.levels else 0
         return self.place(self.codes[rows]) + jitter
 
@@ -147,7 +148,7 @@ def _plotted_columns(splits: Splits, given: Any) -> list[int]:
         importances = tree.compute_feature_importances()
         best = sorted(splits.used_columns, key=lambda index: -importances[index])[:2]
         usable = (index for index in range(tree.n_features) if splits.feature(index).kind != "id")
-        given = sorted(best) or next(usable, None)
+        given = sorted(best) or list(islice(usable, 1))
     items = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
     names = {feature.name: index for index, feature in enumerate(tree._schema.features)}
     indices: list[Any] = [
