@@ -70,7 +70,9 @@ cdef class Totals(Summariser):
         # Each class stands as one row.
         cdef uint32_t[::1] ids = np.flatnonzero(weights).astype(np.uint32)
         cdef double[::1] labels = np.asarray(ids, np.float64)
-        return summarise_output(self, criterion, Rows(len(ids), &ids[0], &labels[0], &weights[0]), output)
+        return summarise_output(
+            self, criterion, Rows(len(ids), &ids[0], &labels[0], &weights[0]), output
+        )
 
     cdef int summarise_numbers(self, Summary* part, intp output) except -1:
         cdef double low = self.sums.lows[output], high = self.sums.highs[output], deviance
@@ -78,7 +80,9 @@ cdef class Totals(Summariser):
         part.total, part.squares, deviance = self.sums.moments[output]
         part.criterion, part.weight, part.share = self.problem.criterion, self.sums.weight, 1
         part.frame, part.is_pure = Frame(ldexp(1, -exponent), centre, exponent), low == high
-        part.mean = part.value = min(max(ldexp(centre + part.total / part.weight, exponent), low), high)
+        part.mean = part.value = min(
+            max(ldexp(centre + part.total / part.weight, exponent), low), high
+        )
         part.score, part.exponent = part.total * (part.total / part.weight), 2 * exponent
         part.loss = part.squares - part.score
         if part.criterion == POISSON:
@@ -167,9 +171,12 @@ cdef class Arbiter(Workspace):
         if self.split.n_levels:
             level_sides = np.full(self.problem.columns[self.split.column].n_levels, 2, np.uint8)
             for i in range(self.split.first_level, self.split.first_level + self.split.n_levels):
-                level_sides[self.splitter.levels.placements[i].level] = self.splitter.levels.placements[i].side
+                level_sides[self.splitter.levels.placements[i].level] = (
+                    self.splitter.levels.placements[i].side
+                )
             self.splitter.levels.release(&self.split)
-        return self.split.column, self.split.limit, level_sides, self.split.missing_left, self.split.gain
+        cdef const Split* split = &self.split
+        return split.column, split.limit, level_sides, split.missing_left, split.gain
 
     def forget_cells(self):
         self.cells = None
@@ -193,7 +200,9 @@ cdef class Arbiter(Workspace):
         for i in range(n_columns):
             cells = self.cells[columns[i]]
             records, is_single = cells.records, (cells.lows == cells.highs).view(np.uint8)
-            survey.column, survey.n_bins, survey.records = columns[i], len(is_single), &records[0, 0]
+            survey.column, survey.n_bins, survey.records = (
+                columns[i], len(is_single), &records[0, 0]
+            )
             self.reserve(&self.sums, sums_size(records.shape[1], survey.n_bins) * sizeof(double))
             self.reserve(&self.leads, (survey.n_leads + 3 * survey.n_bins + 1) * sizeof(Lead))
             survey.sums, survey.leads = self.sums, self.leads

@@ -117,7 +117,7 @@ class BaseTree(SklearnEstimator):
         return self._links(self._grow(X, y, sample_weight)[0]).path()
 
     def prune(self, *, ccp_alpha: float | None = None, n_leaves: int | None = None) -> Any:
-        """Return a new fitted estimator with a smaller tree from the pruning path. Nothing is refitted.
+        """Return a new estimator with a smaller tree from the pruning path, without refitting.
 
         Parameters
         ----------

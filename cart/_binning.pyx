@@ -30,7 +30,9 @@ cdef class Bins:
     second of this very table.
     """
 
-    def __cinit__(self, Table table not None, Team team not None, int max_bins, layout=None, matrix=None):
+    def __cinit__(
+        self, Table table not None, Team team not None, int max_bins, layout=None, matrix=None
+    ):
         if not 1 <= max_bins < N_CODES:
             raise ValueError("bins must fit in a byte")
         cdef intp n_rows = table.n_rows, i

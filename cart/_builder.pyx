@@ -249,7 +249,9 @@ cdef class Builder(Workspace):
         cdef intp n_rows = len(sample.ids)
         cdef Statement statement = Statement(table, sample, rules)
         cdef Splitter splitter
-        self.table, self.team, self.problem, self.weights = table, team, statement.problem, statement.weights
+        self.table, self.team, self.problem, self.weights = (
+            table, team, statement.problem, statement.weights
+        )
         self.arrays = [
             sample.ids, np.empty(n_rows, np.uint32), sample.targets, np.empty(n_rows), statement
         ]
@@ -348,7 +350,9 @@ cdef class Builder(Workspace):
             &self.problem, bud.split.column, &children[0].place, &children[1].place,
             children[0].summary.mean, children[1].summary.mean,
         )
-        write_split(node, &self.problem, &bud.split, cut, &children[0].summary, &children[1].summary)
+        write_split(
+            node, &self.problem, &bud.split, cut, &children[0].summary, &children[1].summary
+        )
         (<NodeStore> store).close_fragment(1)
 
         side = 2 * n_left > count  # The smaller.

@@ -87,7 +87,9 @@ cdef inline double error_ceiling(Bracket b, intp n_classes) noexcept nogil:
         left_label, left[0] = label if weight > left[0] else left_label, larger(weight, left[0])
         weight = b.after[label] + b.inside[label]
         right[1] = larger(smaller(weight, right[0]), right[1])
-        right_label, right[0] = label if weight > right[0] else right_label, larger(weight, right[0])
+        right_label, right[0] = (
+            label if weight > right[0] else right_label, larger(weight, right[0])
+        )
     best_right = left[0] + right[0]
     if left_label == right_label:
         best_right = larger(left[0] + right[1], left[1] + right[0])
@@ -181,7 +183,9 @@ cdef inline void mean_range(
         ends[1] = (outside[CLASSES + 1] + inside[CLASSES + 1]) / (weight + inside[CLASSES + 1])
         reach = tie_width()
     else:
-        first, last = outside[SUM] / weight, (outside[SUM] + inside[SUM]) / (weight + inside[WEIGHT])
+        first, last = (
+            outside[SUM] / weight, (outside[SUM] + inside[SUM]) / (weight + inside[WEIGHT])
+        )
         ends[0], ends[1] = smaller(first, last), larger(first, last)
         reach = stray(node, inside) / weight
     ends[0] -= reach

@@ -24,14 +24,15 @@ SKLEARN_HOMES = {
 }
 
 
-def make_error(kind: type[Exception], message: str) -> Exception:
+def make_error(kind: Any, message: str) -> Exception:
     """An error that is also scikit-learn's of that name, if scikit-learn is loaded."""
     twin = getattr(sys.modules.get(SKLEARN_HOMES[kind.__name__]), kind.__name__, None)
-    return (kind if twin is None else _joined(kind, twin))(message)
+    error: Exception = (kind if twin is None else _joined(kind, twin))(message)
+    return error
 
 
 @cache
-def _joined(kind: type[Exception], twin: type[Exception]) -> type[Exception]:
+def _joined(kind: Any, twin: Any) -> type[Exception]:
     def reduce(error: Exception) -> tuple[Any, ...]:
         return make_error, (kind, str(error))
 

@@ -18,7 +18,8 @@ class PlainTree(BaseTree):
         Parameters
         ----------
         X : table
-            A pandas, Polars or PyArrow table, a Dask collection, an array, a list of rows or a sparse matrix.
+            A pandas, Polars or PyArrow table, a Dask collection, an array, a list of rows or a
+            sparse matrix.
         y : array-like of shape (n_rows,) or (n_rows, n_outputs)
             Labels of any one type, or finite numbers.
         sample_weight : array-like of shape (n_rows,), optional

@@ -54,7 +54,8 @@ cdef int surrogate_side(ExactWalk self, Table table, intp row, intp node) noexce
         surrogate = &self.surrogates[index]
         side = side_of(
             self, node, 1 + index - first, surrogate.feature,
-            Exact(surrogate.threshold, surrogate.residual), read_exact(table, row, surrogate.feature),
+            Exact(surrogate.threshold, surrogate.residual),
+            read_exact(table, row, surrogate.feature),
         )
         if side != UNSETTLED:
             return side ^ (surrogate.below_goes_right != 0)
@@ -113,7 +114,9 @@ cdef class ExactWalk:
                 table.columns[feature].is_coded
                 and table.columns[feature].highest_code <= self.n_levels[feature]
             ):
-                raise ValueError(f"Column {feature} must hold the tree's levels. Use the estimator.")
+                raise ValueError(
+                    f"Column {feature} must hold the tree's levels. Use the estimator."
+                )
         return 0
 
     cdef bint has_surrogates(self, intp node) noexcept nogil:
@@ -142,11 +145,15 @@ cdef class ExactWalk:
         cdef int side
         while node.to_right:
             value = read_exact(table, row, node.feature)
-            side = side_of(self, index, 0, node.feature, Exact(node.threshold, node.residual), value)
+            side = side_of(
+                self, index, 0, node.feature, Exact(node.threshold, node.residual), value
+            )
             if side == UNSETTLED and self.has_surrogates(index):
                 side = surrogate_side(self, table, row, index)
             if side == UNSETTLED:
-                side = heavier_side(node) if value.nearest == value.nearest else not node.missing_left
+                side = (
+                    heavier_side(node) if value.nearest == value.nearest else not node.missing_left
+                )
             index += node.to_right if side else 1
             node = &self.nodes[index]
         return index

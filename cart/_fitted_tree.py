@@ -333,7 +333,7 @@ class Tree:
         own = risks[splits]
         gains = own - risks[splits + 1] - risks[splits + self._nodes["to_right"][splits]]
         gains[gains < ROUNDING * own] = 0
-        return gains
+        return np.asarray(gains)
 
     @cached_property
     def _predictions(self) -> NDArray[Any]:

@@ -1,6 +1,6 @@
 """`cv` as pairs of training and held-out rows."""
 
-from collections.abc import Iterator
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
@@ -39,12 +39,9 @@ class Folds:
             self._pairs = list(cv.split(X, y) if groups is None else cv.split(X, y, groups))
         else:
             self._pairs = list(cv)
-        if not self._pairs or not all(np.iterable(p) and len(p) == 2 for p in self._pairs):
+        if not self._pairs or not all(isinstance(p, Sized) and len(p) == 2 for p in self._pairs):
             refuse("cv", cv, ALLOWED + "; a generator serves only one fit")
         self.count = len(self._pairs)
-
-    def __iter__(self) -> Iterator[tuple[Indices, Indices]]:
-        return map(self.__getitem__, range(self.count))
 
     def __getitem__(self, fold: int) -> tuple[Indices, Indices]:
         if self._pairs is None:

@@ -35,7 +35,8 @@ def measure(Statement statement not None, uint32_t[::1] ids, double[::1] targets
             memset(&record[0], 0, len(record) * sizeof(double))
             for i in range(start, end):
                 add_to_record(
-                    &statement.problem, &node, &record[0], targets[i], weight_of(rows.weights, ids[i])
+                    &statement.problem, &node, &record[0], targets[i],
+                    weight_of(rows.weights, ids[i])
                 )
             gain -= score_record(CHI_SQUARE, &statement.problem, &node, &record[0])
         else:

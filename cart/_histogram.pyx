@@ -171,7 +171,9 @@ cdef inline void add_rows(
             memset(record, 0, width * sizeof(double))
             add_to_record(problem, node, record, target, weight)
         for column in range(chunk.n_columns):
-            cell = cells + width * (column * N_CODES + code_at(&chunk, adjacent, codes, first, column))
+            cell = cells + width * (
+                column * N_CODES + code_at(&chunk, adjacent, codes, first, column)
+            )
             if width <= MAX_ADDED_WIDTH:
                 add_records(cell, cell, record, width)
             else:

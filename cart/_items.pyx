@@ -73,11 +73,13 @@ cdef int tally_plainly(Items self, Rows rows, intp size) except -1 nogil:
     memset(records, 0, n_banks * size * sizeof(double))
     if self.problem.n_classes:
         for i in range(rows.count):
-            records[(i & n_banks - 1) * size + items[i] * width + CLASSES + <intp> rows.targets[i]] += 1
+            record = records + (i & n_banks - 1) * size + items[i] * width
+            record[CLASSES + <intp> rows.targets[i]] += 1
     else:
         for i in range(rows.count):
             record = records + (i & n_banks - 1) * size + items[i] * width
-            record[WEIGHT], record[SUM] = record[WEIGHT] + 1, record[SUM] + deviation(frame, rows.targets[i])
+            record[WEIGHT] += 1
+            record[SUM] += deviation(frame, rows.targets[i])
     for i in range(1, n_banks):
         add_records(records, records, records + i * size, size)
     for _ in range(self.n_levels + 1):

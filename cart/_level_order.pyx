@@ -78,14 +78,16 @@ cdef int key_by_component(LevelOrder self, Items items) except -1 nogil:
             largest = larger(fabs(self.profiles[item * size + i]), largest)
         axis[i] = (scramble(turn) >> 44) / <double> (1 << 20) if largest else 0
         turn += largest > 0
-    for turn in range(POWER_ITERATIONS):
+    for _ in range(POWER_ITERATIONS):
         memset(next_axis, 0, size * sizeof(double))
         for item in range(items.n_items):
             profile, key = self.profiles + item * size, 0
             for i in range(size):
                 key += profile[i] * axis[i]
             self.keys[item] = key
-            pull = key * (items.records[item * items.problem.record_width + WEIGHT] / items.node.weight)
+            pull = key * (
+                items.records[item * items.problem.record_width + WEIGHT] / items.node.weight
+            )
             for i in range(size):
                 next_axis[i] += pull * profile[i]
         largest = 1e-300
@@ -116,7 +118,9 @@ cdef class LevelOrder(Workspace):
             if items.node.criterion != ABSOLUTE_ERROR:
                 scale = sqrt(items.node.squares / items.node.weight)
             for item in range(count):
-                keys[item] = items.records[item * width + SUM] / items.records[item * width + WEIGHT]
+                keys[item] = (
+                    items.records[item * width + SUM] / items.records[item * width + WEIGHT]
+                )
         elif has_optimal_order(items):
             key_by_odds(items, keys)
         else:

@@ -129,7 +129,9 @@ cdef int score_medians(LevelSearch self, Family family) except -1 nogil:
     return 0
 
 
-cdef double* sum_from_the_right(LevelSearch self, const uint32_t* order, intp count) except NULL nogil:
+cdef double* sum_from_the_right(
+    LevelSearch self, const uint32_t* order, intp count
+) except NULL nogil:
     # Returns the records of the items from each on. Three empty ones come first in `sums`.
     cdef intp width = self.problem.record_width, k
     self.reserve(&self.sums, (count + 4) * width * sizeof(double))

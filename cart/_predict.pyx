@@ -96,6 +96,7 @@ cdef inline void walk(
     cdef bint checks_ties = job.checks_ties
     cdef const Step* step
     cdef double value
+    cdef uint64_t entry
     cdef intp lane, side
     for lane in range(n_lanes):
         places[lane] = 0
@@ -110,13 +111,13 @@ cdef inline void walk(
             ))
             side = (value > step.threshold) + (word & (value != value))
             if care == TIES_AND_SURROGATES:
-                side |= (word >> 2 & (value != value) | checks_ties & (value == step.threshold)) << 1
+                side |= word >> 1 & 2 * (value != value)
+                side |= 2 * (checks_ties & (value == step.threshold))
             if care == NUMBERS:
                 place = step.left + side
             else:
-                side |= tables[
-                    (<uint64_t> bits_of(step.threshold) + bits_of(value)) & -<int64_t> (word >> 1 & 1)
-                ]
+                entry = <uint64_t> bits_of(step.threshold) + bits_of(value)
+                side |= tables[entry & -<int64_t> (word >> 1 & 1)]
                 place = either(side >> 1, step.left + side, places[lane])
             moved |= place ^ places[lane]
             places[lane] = place
@@ -321,7 +322,9 @@ cdef class Router(Workspace):
             return step
         step.threshold, self.care = from_bits(self.exact.max_levels + 2), max(self.care, LEVELS)
         step.feature_and_flags |= HAS_TABLE
-        if size <= TABLE_BYTES_A_ROW * <intp> node.n_rows and self.n_table_bytes + size < MAX_TABLE_BYTES:
+        if size <= min(
+            TABLE_BYTES_A_ROW * <intp> node.n_rows, MAX_TABLE_BYTES - self.n_table_bytes
+        ):
             self.reserve(&self.tables, (self.n_table_bytes + size) | 0xFFFF)
             self.exact.fill_table(index, self.tables + self.n_table_bytes + 1)
             step.threshold = from_bits(self.n_table_bytes)

@@ -129,7 +129,7 @@ def _directions(given: Any, extent: Extent, schema: Schema) -> NDArray[np.int8] 
             "monotonic_cst is not supported with multiclass classification or multiple outputs."
         )
     directions = np.array(given, np.int8)
-    for index in () if schema.is_numeric else np.flatnonzero(directions):
+    for index in () if schema.is_numeric else np.flatnonzero(directions).tolist():
         if schema.features[index].kind == "category":
             raise ValueError(
                 f"monotonic_cst constrains {schema.title(index)}, whose levels have no order. "

@@ -165,7 +165,9 @@ cdef inline void sweep_outputs(
     for output in range(scanner.problem.n_outputs):
         part = &node.parts[output]
         if part.share:
-            own.criterion, own.output = part_criterion(<Criterion> sweep.criterion, node, part), output
+            own.criterion, own.output = (
+                part_criterion(<Criterion> sweep.criterion, node, part), output
+            )
             sweep_part(scanner, part, run, entries, own)
             for k in range(run.n_present + 1):
                 sweep.scores[k] += part.share * own.scores[k]
@@ -179,7 +181,9 @@ cdef inline void sweep_both(
     cdef bint missing_right = run.tries_missing and not missing_left
     cdef double* right = left + run.n_present + 1
     sweep_outputs(scanner, node, run, entries, Sweep(<int> criterion, False, missing_left, 0, left))
-    sweep_outputs(scanner, node, run, entries, Sweep(<int> criterion, True, missing_right, 0, right))
+    sweep_outputs(
+        scanner, node, run, entries, Sweep(<int> criterion, True, missing_right, 0, right)
+    )
 
 
 cdef void forbid(

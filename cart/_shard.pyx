@@ -31,7 +31,9 @@ def half_deviances(const double[::1] excesses):
     return np.asarray(losses)
 
 
-def sides_of(Bins bins, const uint32_t[::1] ids, intp column, double limit, level_sides, missing_left):
+def sides_of(
+    Bins bins, const uint32_t[::1] ids, intp column, double limit, level_sides, missing_left
+):
     """Return whether each row goes right, and the nearest values on either side of the limit."""
     cdef uint8_t[::1] sides = np.empty(len(ids), np.uint8)
     cdef const uint8_t[::1] levels = np.zeros(1, np.uint8) if level_sides is None else level_sides
@@ -95,7 +97,9 @@ cdef class Shard(Workspace):
         edges = self.bins.edges_of(column)[0]
         cdef intp[::1] firsts = np.zeros(N_CODES, np.intp), sizes = np.zeros(N_CODES, np.intp)
         np.asarray(firsts)[1:bins.n_bins] = np.searchsorted(highs, edges[:len(edges) - 1], "right")
-        np.asarray(sizes)[:bins.n_bins] = np.searchsorted(lows, edges, "right") - firsts[:bins.n_bins]
+        np.asarray(sizes)[:bins.n_bins] = (
+            np.searchsorted(lows, edges, "right") - firsts[:bins.n_bins]
+        )
         cdef uint32_t found[BLOCK_ROWS + 1]
         cdef uint32_t found_ids[BLOCK_ROWS]
         cdef double block[BLOCK_ROWS]
@@ -121,7 +125,7 @@ cdef class Shard(Workspace):
                     positions[n_kept], ranges[n_kept], values[n_kept] = found[i], index, block[i]
                     n_kept += (lows[index] <= block[i]) & (block[i] <= highs[index])
                 start += BLOCK_ROWS
-        return np.asarray(positions[:n_kept]), np.asarray(ranges[:n_kept]), np.asarray(values[:n_kept])
+        return [np.asarray(array)[:n_kept] for array in (positions, ranges, values)]
 
     def tally(
         self, const uint32_t[::1] positions, const int32_t[::1] cells, const double[::1] values,
@@ -134,7 +138,8 @@ cdef class Shard(Workspace):
         with nogil:
             for i in range(len(cells)):
                 cell, row = cells[i], positions[i]
-                lows[cell], highs[cell] = smaller(values[i], lows[cell]), larger(values[i], highs[cell])
+                lows[cell] = smaller(values[i], lows[cell])
+                highs[cell] = larger(values[i], highs[cell])
                 add_to_record(
                     self.problem, &self.node, &records[cell, 0], self.rows.targets[row],
                     weight_of(self.rows.weights, self.rows.ids[row]),

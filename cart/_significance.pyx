@@ -46,7 +46,9 @@ cdef double log_p_value(const double* table, intp n_classes, double n_rows) noex
         share = (table[label] + table[n_classes + label]) / total
         present += share > 0
         for side in range(2):
-            expected, observed = share * (sides[side] / total), table[side * n_classes + label] / total
+            expected, observed = (
+                share * (sides[side] / total), table[side * n_classes + label] / total
+            )
             if expected > 0:
                 pearson += (observed - expected) * (observed - expected) / expected
                 ratio += 2 * observed * log(observed / expected) if observed else 0

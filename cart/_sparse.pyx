@@ -77,7 +77,9 @@ cdef int sort_column(SparseSearch self, Splitter splitter, intp index) except -1
     cdef const uint64_t* order = splitter.sorter.entries
     for i in range(count):
         cell = index_of(order[i])
-        self.entries[start + i] = (start + min(rank_of(order[i]), <uint64_t> present)) << 32 | rows[cell]
+        self.entries[start + i] = (
+            (start + min(rank_of(order[i]), <uint64_t> present)) << 32 | rows[cell]
+        )
         self.values[start + i], self.column_at[start + i] = splitter.values[cell], index
         positive += splitter.values[cell] <= 0
     self.positive_starts[index], self.missing_starts[index] = start + positive, start + present
@@ -85,7 +87,8 @@ cdef int sort_column(SparseSearch self, Splitter splitter, intp index) except -1
 
 
 cdef int sort_columns(void* context, intp task, int worker) except -1 nogil:
-    cdef intp end = min((task + 1) * TASK_COLUMNS, (<SparseSearch> context).problem.n_columns), index
+    cdef intp n_columns = (<SparseSearch> context).problem.n_columns, index
+    cdef intp end = min((task + 1) * TASK_COLUMNS, n_columns)
     cdef void* splitter = member((<SparseSearch> context).splitters, worker)
     for index in range(task * TASK_COLUMNS, end):
         sort_column(<SparseSearch> context, <Splitter> splitter, index)
@@ -163,8 +166,11 @@ cdef int cut_at_random(
     side = desk.records + drawn_side(draw, learns, 0) * width
     add_records(side, side, zeros, width)
     for i in range(stretch.count):
-        row, side = index_of(stretch.entries[i]), desk.records + drawn_side(draw, learns, desk.values[i]) * width
-        add_to_record(self.problem, job.node, side, self.targets[row], weight_of(job.rows.weights, row))
+        row = index_of(stretch.entries[i])
+        side = desk.records + drawn_side(draw, learns, desk.values[i]) * width
+        add_to_record(
+            self.problem, job.node, side, self.targets[row], weight_of(job.rows.weights, row)
+        )
     splitter.levels.load_records(job.node, stretch.column, desk.records)
     return splitter.levels.offer_draw(draw, contest)
 
@@ -316,7 +322,9 @@ cdef class SparseSearch(Workspace):
         cdef Job job
         cdef intp i
         job.search, job.node, job.rows, job.span = <void*> self, node, rows, span
-        job.total, job.scanner, job.n_heats = (<Desk> desk).total, NULL, span.count // HEAT_ENTRIES + 1
+        job.total, job.scanner, job.n_heats = (
+            (<Desk> desk).total, NULL, span.count // HEAT_ENTRIES + 1
+        )
         if (<Desk> desk).is_even:
             job.scanner = <void*> (<Splitter> member(self.splitters, worker)).scanner
         if n_columns == self.problem.n_columns:

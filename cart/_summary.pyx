@@ -144,7 +144,9 @@ cdef int summarise_medians(Sorter sorter, Rows rows, Summary* node) except -1 no
             break
     node.frame.centre = low * node.frame.scale
     for i in range(rows.count):
-        add(&loss, weight_of(rows.weights, rows.ids[i]) * fabs(deviation(node.frame, rows.targets[i])))
+        add(&loss, weight_of(rows.weights, rows.ids[i]) * fabs(
+            deviation(node.frame, rows.targets[i])
+        ))
     node.loss, node.score = result(loss), -result(loss)
     node.value = low + 0.0 if low == high else low / 2 + high / 2
     return 0

@@ -43,7 +43,8 @@ cdef double survey_cells(
     Survey* survey, const double* cells, intp n_cells, intp first_code, intp span,
     const double** before, const double** after, double* sums,
 ) noexcept nogil:
-    # A cell spans that many bins, or for slices 0. For slices, returns a ceiling on every cut among them.
+    # A cell spans that many bins, or for slices 0. For slices, returns a ceiling on every cut
+    # among them.
     cdef const Problem* problem = survey.problem
     cdef const Summary* node = survey.node
     cdef intp width = problem.record_width, k, code
@@ -103,7 +104,9 @@ cdef double survey_cells(
             for v in range(survey.n_variants):
                 note_lead(survey, valid_gains[v][k + 1], code, v)
         elif highest >= survey.best - survey.tolerance and highest > -INFINITY:
-            survey_bins(survey, code, min(span, survey.n_bins - code), cell_before, cell_after, sums)
+            survey_bins(
+                survey, code, min(span, survey.n_bins - code), cell_before, cell_after, sums
+            )
     return overall
 
 

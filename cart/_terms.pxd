@@ -30,7 +30,9 @@ cdef struct Terms:
     double slack
 
 
-cdef inline Terms terms_for(const Problem* problem, const Summary* node, intp column) noexcept nogil:
+cdef inline Terms terms_for(
+    const Problem* problem, const Summary* node, intp column
+) noexcept nogil:
     cdef Terms terms = Terms(node.score, node.min_error_gain, node.error_score, 0, 0, 0, 0)
     if problem.directions != NULL and problem.directions[column]:
         terms.direction, terms.slack = problem.directions[column], tie_width()
@@ -79,7 +81,8 @@ cdef inline bint may_keep_order(
     # Whether means in these ranges could meet the monotonic constraint.
     if smaller(left_high, right_high) < terms.lowest or larger(left_low, right_low) > terms.highest:
         return False
-    return not (left_low - right_high if terms.direction > 0 else right_low - left_high) > terms.slack
+    cdef double excess = left_low - right_high if terms.direction > 0 else right_low - left_high
+    return not excess > terms.slack
 
 
 cdef inline bint keeps_order(const Terms* terms, double left, double right) noexcept nogil:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cart import _engine
+from cart._binning import Bins
 from cart._builder import Builder
 from cart._engine import Report
 from cart._fitted_tree import Tree
@@ -56,7 +57,7 @@ class LocalTraining:
         self._targets = read_targets(y, self.n_rows, are_labels=are_labels)
         self._weights = read_weights(sample_weight, self.n_rows)
         self._folds: Folds | None = None
-        self._bins = None
+        self._bins: Bins | None = None
         self.classes = self._targets.classes
         is_small = self.n_rows * self._table.n_columns < _engine.TUNING.min_threaded_cells
         self.n_threads = 1 if is_small else count_threads(parameters["n_jobs"])

@@ -27,7 +27,9 @@ ANNEXES = {
     "class_weights": FIGURE,
     "values": FIGURE,
     "gains": FIGURE,
-    "level_sides": np.dtype([("node", "i4"), ("level", "i4"), ("rule", "i2"), ("goes_right", "i2")]),
+    "level_sides": np.dtype(
+        [("node", "i4"), ("level", "i4"), ("rule", "i2"), ("goes_right", "i2")]
+    ),
     "surrogates": np.dtype([
         ("node", "i4"), ("feature", "i4"), ("threshold", "f8"), ("residual", "f8"),
         ("agreement", "f8"), ("adjusted", "f8"), ("below_goes_right", "i8"),
@@ -141,7 +143,9 @@ cdef int compare_places(const void* first, const void* second) noexcept nogil:
     return (a.depth > b.depth) - (a.depth < b.depth)
 
 
-cdef void link(Fragment** fragments, intp n_fragments, Fragment** path, char** annexes) noexcept nogil:
+cdef void link(
+    Fragment** fragments, intp n_fragments, Fragment** path, char** annexes
+) noexcept nogil:
     # Numbers the nodes, points each split that is a fragment at its right child, and fills
     # the annexes.
     cdef intp offset = 0, index, annex, size, item

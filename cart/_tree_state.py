@@ -62,7 +62,7 @@ def _check_annexes(tree: Tree) -> None:
         _require(len(annexes["values"]) == tree.node_count * tree.n_outputs, "values")
 
     sides, surrogates = annexes["level_sides"], annexes["surrogates"]
-    first, end = (np.searchsorted(surrogates["node"], sides["node"], s) for s in ("left", "right"))  # type: ignore[call-overload]
+    first, end = (np.searchsorted(surrogates["node"], sides["node"], s) for s in ("left", "right"))
     _require(_within(sides["rule"], end - first + 1), "level_sides")
     features, is_surrogate = tree._nodes["feature"][sides["node"]], sides["rule"] > 0
     features[is_surrogate] = surrogates["feature"][(first + sides["rule"] - 1)[is_surrogate]]

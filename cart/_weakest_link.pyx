@@ -55,7 +55,9 @@ def collapse_alphas(const Node[::1] nodes, intp n_features, const double[::1] ga
             heap = 0
             if nodes[node].to_right:
                 height -= 2
-                heap, gain, count = merge(groups, heaps[height], heaps[height + 1]), gains[split - 1], 1
+                heap, gain, count = (
+                    merge(groups, heaps[height], heaps[height + 1]), gains[split - 1], 1
+                )
                 while heap and groups[heap].alpha * count > gain:
                     gain += groups[heap].alpha * groups[heap].n_splits
                     count += groups[heap].n_splits

@@ -236,7 +236,7 @@ def test_y_and_weights_may_be_series(series):
     model = cart.DecisionTreeClassifier().fit(X, series(labels), series([1, 1, 3]))
     assert model.predict(X).tolist() == ["b", "c", "c"]
     assert model.score(X, series(labels)) == 2 / 3
-    with pytest.raises(ValueError, match="y contains NaN.* row 1"):
+    with pytest.raises(ValueError, match=r"y contains NaN.* row 1"):
         model.fit(X, series(["a", None, "b"]))
 
 

@@ -46,7 +46,7 @@ class Reference:
         self.model = getattr(cart, self.kind)(**self.parameters).fit(self.X, self.y, self.weights)
 
     def twins(self):
-        """Each of rpart's nodes with ours that holds the same rows, down to any tie of partitions."""
+        """Each of rpart's nodes and ours with the same rows, down to any tie of partitions."""
         ours = {
             rows.tobytes(): node
             for node, rows in enumerate(self.model.decision_path(self.X).toarray().T > 0)

@@ -38,7 +38,8 @@ def from_histogram(edges: Floats, is_single: Floats, records: Floats) -> Cells:
 def ask(cells: Cells, wanted: list[int] | float | None, n_levels: int, share: float) -> Query:
     """`wanted` is as the arbiter gives it, and `share` this column's part of a round's budget."""
     if n_levels:
-        return Query(*[np.arange(n_levels, dtype=np.float64)] * 2)
+        levels = np.arange(n_levels, dtype=np.float64)
+        return Query(levels, levels)
     if wanted is None:
         return Query(
             np.array([-np.inf, -MAX_FLOAT, np.inf]), np.array([-np.inf, MAX_FLOAT, np.inf])

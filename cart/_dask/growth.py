@@ -47,7 +47,9 @@ class Sums:
                 if total * (total / self.weight) > squares / 2
                 else centre,
             )
-            for (exponent, centre), (total, squares, _) in zip(frames, self.moments, strict=True)
+            for (exponent, centre), (total, squares, _) in zip(
+                frames, self.moments.tolist(), strict=True
+            )
         ]
         return self.frames != frames
 
@@ -83,7 +85,8 @@ class Growth:
         self._summarise(buds)
         small: list[Bud] = []
         while buds:
-            large, orders = [], {}
+            large: list[Bud] = []
+            orders: dict[int, Any] = {}
             for bud in buds:
                 if not bud.arbiter.may_split or bud.arbiter.where[0] + 1 == self.rules.max_leaves:
                     self._close(bud)
@@ -118,7 +121,7 @@ class Growth:
     ) -> Any:
         answer = compute(gather(combine, self._on_each_part(function, *arguments)))[0]
         if self.report is not None:
-            self.report(self._rows_done / self._root.count)
+            self.report(self._rows_done / self._root.n_rows)
         return answer
 
     def _close(self, bud: Bud) -> None:
@@ -202,14 +205,14 @@ class Growth:
                 ]
             )
         for column in range(len(bounds)):
-            least, most = np.logaddexp.reduce(bounds)
+            least, most = np.logaddexp.reduce(np.array(bounds), axis=0).tolist()
             if not least <= allowed < most:
                 break
             if bounds[column][0] < bounds[column][1]:
                 tasks = self._on_each_part(work.distinct_values, *self._shared, bud.key, column)
                 distinct = compute(task(len, gather(join_distinct, tasks)))[0]
                 bounds[column] = [bud.arbiter.log_splits(column, distinct, gaps[column])] * 2
-        return bool(np.logaddexp.reduce(bounds)[1] <= allowed)
+        return bool(np.logaddexp.reduce(np.array(bounds), axis=0).tolist()[1] <= allowed)
 
     def _divide(self, buds: list[Bud], orders: dict[int, Any]) -> list[Bud]:
         for bud in buds:
@@ -268,7 +271,7 @@ class Growth:
             for subtrees in compute(*tasks):
                 self._pieces.update((key, Piece(*subtree)) for key, subtree in subtrees.items())
             if self.report is not None:
-                self.report(self._rows_done / self._root.count)
+                self.report(self._rows_done / self._root.n_rows)
 
     def _rules_below(self, bud: Bud) -> Rules:
         depth, seed, lowest, highest = bud.arbiter.where

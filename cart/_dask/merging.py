@@ -72,7 +72,7 @@ def merge(pieces: dict[int, Piece]) -> tuple[NDArray[Any], Annexes]:
 
 
 def best_first(tree: Tree, max_leaves: int) -> Tree:
-    """The part of a tree that best-first growth makes, by the gains that its splits were ranked by."""
+    """The part of a tree that best-first growth makes, by its splits' noted gains."""
     nodes, ranks = tree._nodes, tree._annexes["gains"]
     gains = dict(zip(ranks["node"].tolist(), ranks["value"].tolist(), strict=True))
     losses, exponents = (nodes["weight"] * nodes["impurity"]).tolist(), nodes["exponent"].tolist()

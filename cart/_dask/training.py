@@ -144,7 +144,7 @@ class DaskTraining:
         return int(compute(task(getattr, self._folds, "count"))[0])
 
     def largest_target(self) -> float:
-        return self._whole.largest_target
+        return float(self._whole.largest_target)
 
     def _fold_rows(self, fold: int, side: int) -> list[Any]:
         pieces = task(_part_fold, self._folds, fold, side, share(self._starts))
@@ -185,7 +185,7 @@ class DaskTraining:
             exponent = sum(exponents) - shift
 
         n_outputs = self._whole.n_outputs
-        extent = Extent(root.count, root.weight, is_weighted, self._encoding.n_classes, n_outputs)
+        extent = Extent(root.n_rows, root.weight, is_weighted, self._encoding.n_classes, n_outputs)
         rules = make_rules(parameters, criteria, extent, self._schema)
         if rules.criterion is Criterion.POISSON and fold is None:
             check_counts(root.lows.min(), root.highs.max())

@@ -63,7 +63,7 @@ class State(NamedTuple):
 class Tally(NamedTuple):
     """Of a node's rows. Arrays have an entry for each output."""
 
-    count: int
+    n_rows: int
     weight: float
     row_weight: float
     class_weights: Floats
@@ -144,7 +144,7 @@ def join_tallies(*answers: Any) -> tuple[dict[int, Tally], dict[int, tuple[float
 def sum_moments(
     part: Part, state: State, frames: Mapping[int, Frames], rules: Rules
 ) -> dict[int, Floats]:
-    """For each output, the weighted sums of deviations, of their squares and of Poisson's losses."""
+    """For each output, the weighted sums of deviations, their squares and Poisson's losses."""
     moments = {}
     for key in state.ids.keys() & frames:
         ids = state.ids[key]

@@ -77,9 +77,7 @@ class Splits:
                 f"feature_names must hold {tree.n_features} names, not {len(self._names)}."
             )
         nodes = tree._nodes
-        self.margins = (
-            nodes["margin"] if "margin" in (nodes.dtype.names or ()) else np.zeros(len(nodes))
-        )
+        self.margins = nodes["margin"]
         self._features: dict[int, Feature] = {}
 
     def __getitem__(self, node: int) -> Split:

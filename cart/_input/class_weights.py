@@ -24,7 +24,7 @@ class ClassFactors(NamedTuple):
 def class_factors(
     parameters: Mapping[str, Any], classes: list[NDArray[Any]], totals: list[Vector]
 ) -> tuple[list[Vector], ClassFactors | None]:
-    """From each class's total weight: each output's class weights, and with one output all factors."""
+    """From the classes' totals: each output's class weights, and with one output all factors."""
     by_output = _class_weights(parameters["class_weight"], classes, totals)
     if len(classes) == 1:
         weighted = totals[0] * (by_output[0] / (by_output[0].max() or 1))

@@ -1,6 +1,7 @@
 """One column as it came, in a form that is the same for every library."""
 
 import datetime as dt
+import math
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple
@@ -54,7 +55,7 @@ def as_level(value: Any) -> Level | None:
         return int(value)
     if isinstance(value, Real | Decimal):
         number = float(value)
-        return int(value) if number.is_integer() else number  # type: ignore[call-overload]
+        return math.floor(value) if number.is_integer() else number
     if isinstance(value, dt.datetime):
         if value.tzinfo is not None:
             return value.astimezone(dt.UTC).isoformat(" ")

@@ -91,9 +91,10 @@ class Schema:
             if not absent:
                 return [position_of.get(feature.name, -1) for feature in self.features]
             if self.naming == "text":
+                names = "s" * (len(absent) > 1) + " " + ", ".join(map(repr, absent[:20]))
                 raise ValueError(
-                    f"X lacks the column{'s' * (len(absent) > 1)} {', '.join(map(repr, absent[:20]))}"
-                    ", which the model was fitted on. Add it, empty if need be."
+                    f"X lacks the column{names}, which the model was fitted on. "
+                    "Add it, empty if need be."
                 )
         if source.shape[1] != self.n_features:
             raise ValueError(
@@ -103,7 +104,7 @@ class Schema:
         return range(self.n_features)
 
     def state(self) -> dict[str, Any]:
-        features = self._features and [asdict(feature) for feature in self._features]
+        features = [asdict(feature) for feature in self._features or ()] or None
         return {"n_features": self.n_features, "features": features, "naming": self.naming}
 
 

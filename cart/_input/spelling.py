@@ -12,7 +12,8 @@ MIN_LEVELS_WITH_UNIT = 32  # "10th" and "2B" are fair levels; hundreds of "12.5 
 _GAPS = {"", "-", "--", "?", ".", "na", "n/a", "#n/a", "nan", "none", "null", "missing", "unknown"}
 _MONEY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF)?\s*"
 _NUMBER = re.compile(
-    rf"[(<>~=\"']*\s*[-+\u2212]?{_MONEY}[-+\u2212]?(?:\d[\d.,'\u2019_\s]*|[.,]\d+|inf)(?:e[-+]?\d+)?"
+    rf"[(<>~=\"']*\s*[-+\u2212]?{_MONEY}[-+\u2212]?"
+    r"(?:\d[\d.,'\u2019_\s]*|[.,]\d+|inf)(?:e[-+]?\d+)?"
     rf"\s*%?{_MONEY}[-)\"]?\s*(?P<unit>[^\W\d][\w/°]{{0,7}}|°\w?)?",
     re.IGNORECASE,
 )
