@@ -125,7 +125,7 @@ cdef class Shard(Workspace):
                     positions[n_kept], ranges[n_kept], values[n_kept] = found[i], index, block[i]
                     n_kept += (lows[index] <= block[i]) & (block[i] <= highs[index])
                 start += BLOCK_ROWS
-        return [np.asarray(array)[:n_kept] for array in (positions, ranges, values)]
+        return positions.base[:n_kept], ranges.base[:n_kept], values.base[:n_kept]
 
     def tally(
         self, const uint32_t[::1] positions, const int32_t[::1] cells, const double[::1] values,

@@ -54,7 +54,7 @@ class Keeper:
         return list(kept)
 
     def release(self, tasks: Sequence[Any] | None = None) -> None:
-        """By default, all. A traceback may still refer to them, so this cannot be left to Python."""
+        """By default, all. A traceback may refer to them, so this cannot be left to Python."""
         for each in list(self._kept.values()) if tasks is None else tasks:
             for value in dict(self._kept.pop(each.key).dask).values():
                 if hasattr(value, "release"):

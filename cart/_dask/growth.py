@@ -31,7 +31,7 @@ class Sums:
 
     def __init__(self, tally: work.Tally) -> None:
         self.count, self.weight, self.row_weight, self.class_weights = tally[:4]
-        self.lows, self.highs, self.moments = tally.lows, tally.highs, np.empty(0)
+        self.lows, self.highs, self.moments = tally.lows, tally.highs, np.empty((0, 3))
         self.frames: work.Frames = [(0, 0.0)] * len(tally.class_weights)
         for low, high, mean in zip(tally.lows, tally.highs, tally.means, strict=True):
             exponent = min(max(math.frexp(max(-low, high))[1], -1020), 1020)
@@ -197,7 +197,7 @@ class Growth:
         bounds = []
         for column, own in enumerate(bud.columns):
             counts = own.records[:-1, 0]
-            most = np.where(own.lows == own.highs, counts > 0, counts).sum()
+            most = float(np.where(own.lows == own.highs, counts > 0, counts).sum())
             bounds.append(
                 [
                     bud.arbiter.log_splits(column, n, gaps[column])

@@ -1,7 +1,6 @@
 """One column as it came, in a form that is the same for every library."""
 
 import datetime as dt
-import math
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple
@@ -54,8 +53,8 @@ def as_level(value: Any) -> Level | None:
     if isinstance(value, Integral):
         return int(value)
     if isinstance(value, Real | Decimal):
-        number = float(value)
-        return math.floor(value) if number.is_integer() else number
+        number: Any = value
+        return int(number) if float(number).is_integer() else float(number)
     if isinstance(value, dt.datetime):
         if value.tzinfo is not None:
             return value.astimezone(dt.UTC).isoformat(" ")
