@@ -1,6 +1,7 @@
 """Race cart against its peers: python benchmarks/race.py [CASE ...]"""
 
 import argparse
+import math
 import sys
 import time
 from pathlib import Path
@@ -14,12 +15,11 @@ from benchmarks.peers import FITTERS, can_fit, training_loss
 
 def fastest(call, seconds):
     """The result of `call` and its shortest time, over as many runs as fill `seconds`."""
-    times = []
-    while sum(times) < seconds:
-        start = time.perf_counter()
+    shortest, end = math.inf, time.perf_counter() + seconds
+    while (start := time.perf_counter()) < end:
         result = call()
-        times.append(time.perf_counter() - start)
-    return result, min(times)
+        shortest = min(shortest, time.perf_counter() - start)
+    return result, shortest
 
 
 def time_library(library, case, X, y, threads, seconds):

@@ -6,7 +6,7 @@ The edges come from a sample. They decide how fast the search is, never what it 
 import numpy as np
 
 cimport numpy as cnp
-from libc.math cimport INFINITY, isfinite, nextafter
+from libc.math cimport INFINITY, fabs, isfinite, nextafter
 from libc.string cimport memset
 
 from cart._columns cimport Column, read_range, read_rows
@@ -116,10 +116,16 @@ cdef inline int grid_point(double origin, double scale, double value) noexcept n
     return <int> smaller(larger((value - origin) * scale, 0), GRID_POINTS - 1)
 
 
-cdef void lay_grid(ColumnBins* bins) noexcept nogil:
+cdef void lay_grid(ColumnBins* bins, bint holds_integers) noexcept nogil:
     cdef int n_edges = bins.n_bins - 1, edge = 0, first, point, most = 0
     bins.origin = bins.edges[0]
     bins.scale = (GRID_POINTS - 1) / (bins.edges[max(n_edges - 1, 0)] - bins.origin)
+    # Integers in a short range get a point each, which settles their bin.
+    cdef bint is_exact = holds_integers and n_edges and bins.scale > 1.01 and (
+        fabs(bins.origin) < 1e15
+    )
+    if is_exact:
+        bins.scale = 1
     if not (isfinite(bins.origin) and isfinite(bins.scale)):
         bins.origin = bins.scale = 0
     for point in range(GRID_POINTS):
@@ -128,8 +134,8 @@ cdef void lay_grid(ColumnBins* bins) noexcept nogil:
             edge += 1
         bins.first_bin[point] = first
         most = max(most, edge - first)
-    bins.n_steps = 1
-    while 1 << bins.n_steps <= most:
+    bins.n_steps = 0 if is_exact else 1
+    while not is_exact and 1 << bins.n_steps <= most:
         bins.n_steps += 1
     for point in range(GRID_POINTS):
         # Keeps the search inside `edges`.
@@ -169,7 +175,7 @@ cdef int choose_bins(void* context, intp index, int worker) except -1 nogil:
     bins.is_single[0] = bins.edges[0] == -INFINITY
     for code in range(1, bins.n_bins):
         bins.is_single[code] = bins.edges[code - 1] >= value_below(column, bins.edges[code])
-    lay_grid(bins)
+    lay_grid(bins, column.holds_integers)
     return (<Bins> context).team.checkpoint(worker, 8 * (<Bins> context).n_sampled)
 
 
@@ -196,7 +202,9 @@ cdef vectorised_void encode_block(
     for i in range(count):
         points[i] = grid_point(origin, scale, values[i])
     # A constant count unrolls the search.
-    if bins.n_steps == 1:
+    if bins.n_steps == 0:
+        search_edges(bins, 0, values, points, count, codes, stride)
+    elif bins.n_steps == 1:
         search_edges(bins, 1, values, points, count, codes, stride)
     elif bins.n_steps == 2:
         search_edges(bins, 2, values, points, count, codes, stride)

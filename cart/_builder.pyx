@@ -220,6 +220,8 @@ cdef int plan_searches(Builder self, tuning, Bins bins) except -1:
         strategy = SORT
     self.plan = make_plan(problem, is_weighted, max_bins, strategy, tuning.small_rows)
     if not wants_histogram(self, &self.root):
+        # Best-first growth does not presort, and there will be no bins for it.
+        self.plan.sort_rows = self.root.summary.count
         return 0
 
     self.bins = Bins(self.table, self.team, max_bins) if bins is None else bins

@@ -7,6 +7,7 @@ from libc.math cimport INFINITY, NAN, isfinite, isinf, ldexp
 from libc.stdlib cimport free
 from libc.string cimport memset
 
+from cart._common cimport either
 from cart._workspace cimport allocate
 
 cnp.import_array()
@@ -67,8 +68,9 @@ cdef class Table:
         column[0] = describe(self, cells, mask)
         self.is_plain_matrix = False
         if lookup is not None:
-            self.arrays.append(lookup)
-            column.lookup, column.n_lookup = &lookup[0] if len(lookup) else &NO_CELL, len(lookup)
+            self.arrays.append(np.append(NAN, lookup))  # So that index -1 is missing.
+            column.lookup = <double*> cnp.PyArray_DATA(self.arrays[len(self.arrays) - 1]) + 1
+            column.n_lookup = len(lookup)
             column.n_levels, column.holds_integers, column.is_coded = n_levels, True, True
             for index in range(len(lookup)):
                 if lookup[index] == lookup[index]:
@@ -114,15 +116,16 @@ def count_codes(cnp.ndarray codes not None, intp n_codes):
     cdef Table table = Table(len(codes), 1)
     cdef double values[1024]
     cdef intp first, count, code, i
-    cdef intp[::1] counts = np.zeros(n_codes + 1, np.intp)
+    # Cells take turns in two banks, so that one need not wait for the last.
+    cdef intp[:, ::1] counts = np.zeros((2, n_codes + 1), np.intp)
     table.set_column(0, codes)
     for first in range(0, table.n_rows, 1024):
         count = min(1024, table.n_rows - first)
         read_range(table.columns, first, count, values)
         for i in range(count):
             code = <intp> values[i]
-            counts[code if 0 <= code < n_codes else n_codes] += 1
-    return np.asarray(counts[:n_codes])
+            counts[i & 1, code if 0 <= code < n_codes else n_codes] += 1
+    return counts.base.sum(axis=0)[:n_codes]
 
 
 cdef Column describe(Table table, cnp.ndarray cells, cnp.ndarray mask):
@@ -211,7 +214,7 @@ cdef void read(
     if column.lookup != NULL:
         for i in range(count):
             row = <intp> values[i]
-            values[i] = column.lookup[row] if 0 <= row < column.n_lookup else NAN
+            values[i] = column.lookup[either(<size_t> row < <size_t> column.n_lookup, -1, row)]
     if column.mask != NULL:
         for i in range(count):
             row = first + (i if rows == NULL else <intp> rows[i])

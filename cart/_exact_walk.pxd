@@ -8,7 +8,7 @@ from cart._tree cimport LevelSide, Node, Surrogate
 cdef class ExactWalk:
     cdef tuple arrays
     cdef const Node* nodes
-    cdef intp n_nodes, n_features, max_levels
+    cdef intp n_nodes, n_features, max_levels, max_depth
     cdef const int32_t* n_levels  # Of each feature; 0 for numbers.
     # A node's items start at its entry of the starts, which are NULL if there are no items.
     cdef const LevelSide* level_sides

@@ -77,7 +77,8 @@ cdef class ExactWalk:
         cdef list starts = []
         nodes, level_sides, surrogates = map(np.ascontiguousarray, (nodes, level_sides, surrogates))
         n_levels = np.array(n_levels, np.int32)
-        self.n_nodes, self.n_features = len(checked_depths(nodes, len(n_levels))), len(n_levels)
+        self.n_nodes, self.n_features = len(nodes), len(n_levels)
+        self.max_depth = checked_depths(nodes, self.n_features).max()
         self.max_levels = n_levels.max()
         if n_levels.min() < 0 or (len(surrogates) and not (
             0 <= surrogates["feature"].min() and surrogates["feature"].max() < self.n_features

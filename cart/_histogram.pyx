@@ -158,7 +158,7 @@ cdef inline void add_rows(
     Chunk chunk, bint adjacent, intp width, const Problem* problem, const Summary* node,
     double* cells, double* row,
 ) noexcept nogil:
-    cdef intp first = chunk.columns[0], i, column
+    cdef intp first = chunk.columns[0], i, column, part
     cdef const uint8_t* codes
     cdef double* cell
     cdef double target, weight
@@ -174,7 +174,10 @@ cdef inline void add_rows(
             cell = cells + width * (
                 column * N_CODES + code_at(&chunk, adjacent, codes, first, column)
             )
-            if width <= MAX_ADDED_WIDTH:
+            if width <= MAX_ADDED_WIDTH and width % 4 == 0:
+                for part in range(0, width, 4):
+                    add_records(cell + part, cell + part, record + part, 4)
+            elif width <= MAX_ADDED_WIDTH:
                 add_records(cell, cell, record, width)
             else:
                 add_to_record(problem, node, cell, target, weight)

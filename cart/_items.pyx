@@ -6,18 +6,27 @@ a random cut are its two sides.
 
 from libc.float cimport DBL_MAX
 from libc.math cimport INFINITY, ldexp
-from libc.string cimport memcpy, memset
+from libc.string cimport memmove, memset
 
 from cart._columns cimport read_rows
 from cart._common cimport larger, smaller, vectorised_void
 from cart._impurity cimport CLASSES, COUNT, SUM, WEIGHT, add_records, add_to_record
-from cart._problem cimport CHI_SQUARE, LEARN, Frame, deviation, is_plain, scramble, weight_of
+from cart._problem cimport (
+    ABSOLUTE_ERROR,
+    CHI_SQUARE,
+    LEARN,
+    Frame,
+    deviation,
+    is_plain,
+    scramble,
+    weight_of,
+)
 from cart._summary cimport sort_indices
 
 cdef enum:
     BLOCK_ROWS = 512
     MIN_CLASSES_TO_NARROW = 8
-    LEVELS_SCANNED_A_ROW = 8  # With more levels than this to a row, those present are sorted.
+    LEVELS_SCANNED_A_ROW = 8  # In a tiny node with more levels to a row, those present are sorted.
 
 
 cdef void read_levels(
@@ -44,6 +53,19 @@ cdef inline int open_column(Items self, const Summary* node, intp column) except
 cdef inline void count_items(Items self) noexcept nogil:
     cdef bint has_missing = self.records[self.n_levels * self.problem.record_width + COUNT] > 0
     self.n_items = self.n_levels + (has_missing and self.problem.gaps == LEARN)
+
+
+cdef void keep_present(Items self, const double* records, intp n_records) noexcept nogil:
+    cdef intp width = self.problem.record_width, n_levels = 0, level, i
+    cdef bint is_present
+    for level in range(n_records):
+        is_present, self.levels[n_levels] = records[level * width + COUNT] > 0, level
+        for i in range(width):
+            self.records[n_levels * width + i] = records[level * width + i]
+        n_levels += is_present
+    memmove(self.records + n_levels * width, records + n_records * width, width * sizeof(double))
+    self.levels[n_levels], self.n_levels = n_records, n_levels
+    count_items(self)
 
 
 cdef int narrow_classes(Items self, Rows rows) except -1 nogil:
@@ -152,17 +174,9 @@ cdef class Items(Workspace):
     ) except -1 nogil:
         # From a record for every level, or for each side, and one for the missing rows.
         open_column(self, node, column)
-        cdef intp n_records = self.problem.columns[column].n_levels or 2, level
-        cdef intp width = self.problem.record_width
-        self.reserve(&self.records, (n_records + 1) * width * sizeof(double))
-        self.n_levels = 0
-        for level in range(n_records + 1):
-            if records[COUNT] or level == n_records:
-                memcpy(self.records + self.n_levels * width, records, width * sizeof(double))
-                self.levels[self.n_levels] = level
-                self.n_levels += level < n_records
-            records += width
-        count_items(self)
+        cdef intp n_records = self.problem.columns[column].n_levels or 2
+        self.reserve(&self.records, (n_records + 1) * self.problem.record_width * sizeof(double))
+        keep_present(self, records, n_records)
         return 0
 
     cdef int load_rows(
@@ -181,7 +195,13 @@ cdef class Items(Workspace):
             self.row_ids = rows.ids
             for i in range(rows.count):
                 items[i] = levels_by_id[rows.ids[i]]
-        if missing <= LEVELS_SCANNED_A_ROW * rows.count:
+        if missing <= rows.count and self.node.criterion != ABSOLUTE_ERROR:
+            # Most levels are likely present, so all are tallied and the empty ones dropped.
+            self.n_levels = missing
+            tally(self, rows)
+            keep_present(self, self.records, missing)
+            return 0
+        if missing <= rows.count * max(LEVELS_SCANNED_A_ROW, rows.count // 2):
             for i in range(rows.count):
                 slots[items[i]] = 1
             for i in range(missing):

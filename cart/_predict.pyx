@@ -92,7 +92,7 @@ cdef inline void walk(
 ) noexcept nogil:
     cdef const Step* steps = (<Router> job.router).steps
     cdef const uint8_t* tables = (<Router> job.router).tables
-    cdef uint32_t moved = True, place, word
+    cdef uint32_t moved, place, word
     cdef bint checks_ties = job.checks_ties
     cdef const Step* step
     cdef double value
@@ -100,7 +100,7 @@ cdef inline void walk(
     cdef intp lane, side
     for lane in range(n_lanes):
         places[lane] = 0
-    while moved:
+    for _ in range((<Router> job.router).exact.max_depth):
         moved = False
         for lane in range(n_lanes):
             step = &steps[places[lane]]
@@ -121,6 +121,8 @@ cdef inline void walk(
                 place = either(side >> 1, step.left + side, places[lane])
             moved |= place ^ places[lane]
             places[lane] = place
+        if not moved:
+            break
 
 
 cdef void walk_block(

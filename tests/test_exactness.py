@@ -112,6 +112,16 @@ def test_float32_rows_are_parted_as_scikit_learn_parts_them(criterion, has_gaps)
     assert n_compared > 60
 
 
+@pytest.mark.parametrize("n_rows", [200, 500, 1000, 3000, 9000])
+@pytest.mark.parametrize("limits", [{"max_depth": 3}, {"max_depth": 10, "max_leaf_nodes": 200}])
+def test_tables_near_a_change_of_strategy_give_the_tree_of_plain_sorting(n_rows, limits):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(n_rows, 5)), rng.integers(0, 2, n_rows)
+    with forced("sort"):
+        expected = estimator("gini", **limits).fit(X, y)
+    assert_same_tree(expected, estimator("gini", **limits).fit(X, y))
+
+
 @pytest.mark.parametrize("tuning", TUNINGS)
 def test_xor_is_learned_through_a_split_of_zero_gain(tuning):
     X = np.array([[0, 0], [0, 1], [1, 0], [1, 1]] * 5)

@@ -27,6 +27,9 @@ def read_text_series(values: Any) -> Raw | None:
 
 
 def read_series(series: Any, title: str) -> Raw:
+    native = series.to_native()
+    if isinstance(getattr(native, "dtype", None), np.dtype) and native.dtype.kind in "fiub":
+        return read_array_column(native.to_numpy(), None, title)  # It cannot hold nulls.
     dtype = series.dtype
     if dtype.is_float():
         return read_array_column(series.to_numpy(), None, title)
