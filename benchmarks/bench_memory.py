@@ -10,8 +10,11 @@ import cart
 from .datasets import make_table
 
 ROWS, COLUMNS = 5_000_000, 40
-BUDGET = ROWS * COLUMNS + 32 * ROWS + 64 * 2**20
 NODE_BYTES = 64
+
+
+def budget(rows, columns):
+    return rows * columns + 32 * rows + 64 * 2**20
 
 
 def memory(field):
@@ -45,4 +48,4 @@ class Budget:
         model, peak = added_peak(
             lambda: kind(max_depth=depth, n_jobs=2).fit(self.X, self.y, self.weights)
         )
-        return (peak - NODE_BYTES * model.tree_.node_count) / BUDGET
+        return (peak - NODE_BYTES * model.tree_.node_count) / budget(ROWS, COLUMNS)

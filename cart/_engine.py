@@ -22,7 +22,7 @@ class Tuning(NamedTuple):
     min_slice_rows: int = 1  # On average, for each float of a slice's record.
     task_cells: int = 1 << 26  # On Dask, a node of at most this many is finished as one task.
     min_threaded_cells: int = 1 << 15  # Of the whole table.
-    min_shared_cells: int = 1 << 18  # Of one step.
+    min_shared_cells: int = 1 << 17  # Of one step.
 
 
 TUNING = Tuning()

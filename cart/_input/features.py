@@ -112,7 +112,8 @@ def _learn_levels(
     else:
         counts = raw.counts()
         used = {levels[index] for index in np.flatnonzero(counts).tolist()}
-        known = sorted((level for level in used if level is not None), key=_text_last)
+        known = [*sorted(level for level in used if not isinstance(level, str | None))]
+        known += sorted(level for level in used if isinstance(level, str))
         if raw.form == "text" and not is_listed:
             refuse_unparsed(known, title)
         if drops_ids and not is_listed and len(known) >= MIN_ID_ROWS and counts.max() == 1:
@@ -122,10 +123,6 @@ def _learn_levels(
     feature = Feature(name, "ordered" if raw.is_ordered else "category", tuple(known))
     lookup = np.array([feature.index_of.get(level, np.nan) for level in levels], np.float64)
     return feature, Cells(raw.cells, None, lookup)
-
-
-def _text_last(level: Level) -> tuple[bool, Any]:
-    return isinstance(level, str), level
 
 
 def _as_values(raw: Raw, title: str) -> Raw:
