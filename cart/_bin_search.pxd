@@ -11,7 +11,7 @@ cdef class BinSearch:
     cdef list splitters
     cdef list desks
     cdef intp batch_columns
-    cdef intp max_sifted
+    cdef intp max_slice_floats, max_gathered
     cdef double tighten_share
 
     cdef int search(

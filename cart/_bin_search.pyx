@@ -111,7 +111,7 @@ cdef double tighten(
     while lead < end:
         round_end = desk.sifter.slice_bins(
             survey.problem, job.node, job.rows, lead, end, survey.best - tolerance, n_slices,
-            search.max_sifted // 2, worker,
+            search.max_slice_floats, worker,
         )
         while lead < round_end:
             if lead.place >= 0:
@@ -169,7 +169,7 @@ cdef int follow_leads(
         else:
             if lead >= gathered_until:
                 gathered_until = desk.sifter.gather_bins(
-                    problem, job.rows, lead, end, larger(bar, contest.top), search.max_sifted,
+                    problem, job.rows, lead, end, larger(bar, contest.top), search.max_gathered,
                     worker,
                 )
             rows.count = <intp> lead.records[lead.code * width + COUNT]
@@ -257,7 +257,7 @@ cdef int search_batch(void* context, intp batch, int worker, Contest* contest) e
 
 
 cdef class BinSearch:
-    """A worker holds some `tuning.batch_bytes` each of histograms, slices and gathered rows."""
+    """A worker holds some `tuning.batch_bytes` each of histograms and of slices."""
 
     def __cinit__(self, Histograms histograms not None, list splitters, tuning):
         cdef intp batch_bytes = tuning.batch_bytes
@@ -265,7 +265,11 @@ cdef class BinSearch:
         self.histograms, self.splitters = histograms, splitters
         self.desks = [Desk(histograms, tuning.min_slice_rows) for _ in splitters]
         self.batch_columns = max(1, batch_bytes // column_bytes)
-        self.max_sifted = batch_bytes // 4
+        self.max_slice_floats = batch_bytes // sizeof(double)
+        # Each gathering is a pass over the node, so it must grow with the table.
+        self.max_gathered = max(
+            batch_bytes // 4, histograms.bins.table.n_rows // (8 * len(splitters))
+        )
         self.tighten_share = tuning.tighten_share
 
     cdef int search(

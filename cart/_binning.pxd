@@ -15,6 +15,8 @@ cdef struct ColumnBins:
     # A value's point on a linear grid gives the bin from which to search n_steps further.
     double origin
     double scale
+    double first_point  # As constants, these two would keep the clamp from vectorising well.
+    double last_point
     int n_steps
     uint8_t first_bin[GRID_POINTS]
 

@@ -10,7 +10,7 @@ from libc.math cimport INFINITY, fabs, isfinite, nextafter
 from libc.string cimport memset
 
 from cart._columns cimport Column, read_range, read_rows
-from cart._common cimport larger, member, parts_of, smaller, vectorised_void
+from cart._common cimport either, larger, member, parts_of, smaller, vectorised_void
 from cart._problem cimport scramble
 from cart._sorting cimport Sorter, index_of, rank_of
 
@@ -112,13 +112,14 @@ cdef int place_edges(
     return n_edges
 
 
-cdef inline int grid_point(double origin, double scale, double value) noexcept nogil:
-    return <int> smaller(larger((value - origin) * scale, 0), GRID_POINTS - 1)
+cdef inline int grid_point(const ColumnBins* bins, double value) noexcept nogil:
+    cdef double point = (value - bins.origin) * bins.scale
+    return <int> smaller(larger(point, bins.first_point), bins.last_point)
 
 
 cdef void lay_grid(ColumnBins* bins, bint holds_integers) noexcept nogil:
     cdef int n_edges = bins.n_bins - 1, edge = 0, first, point, most = 0
-    bins.origin = bins.edges[0]
+    bins.origin, bins.first_point, bins.last_point = bins.edges[0], 0, GRID_POINTS - 1
     bins.scale = (GRID_POINTS - 1) / (bins.edges[max(n_edges - 1, 0)] - bins.origin)
     # Integers in a short range get a point each, which settles their bin.
     cdef bint is_exact = holds_integers and n_edges and bins.scale > 1.01 and (
@@ -130,7 +131,7 @@ cdef void lay_grid(ColumnBins* bins, bint holds_integers) noexcept nogil:
         bins.origin = bins.scale = 0
     for point in range(GRID_POINTS):
         first = edge
-        while edge < n_edges and grid_point(bins.origin, bins.scale, bins.edges[edge]) == point:
+        while edge < n_edges and grid_point(bins, bins.edges[edge]) == point:
             edge += 1
         bins.first_bin[point] = first
         most = max(most, edge - first)
@@ -190,17 +191,16 @@ cdef inline void search_edges(
         code, value = bins.first_bin[points[i]], values[i]
         for step in range(n_steps - 1, -1, -1):
             code += <intp> (value > bins.edges[code + (1 << step) - 1]) << step
-        codes[i * stride] = code if value == value else missing
+        codes[i * stride] = either(value != value, code, missing)
 
 
 cdef vectorised_void encode_block(
     const ColumnBins* bins, const double* values, intp count, uint8_t* codes, intp stride
 ) noexcept nogil:
     cdef int points[BLOCK_ROWS]
-    cdef double origin = bins.origin, scale = bins.scale
     cdef intp i
     for i in range(count):
-        points[i] = grid_point(origin, scale, values[i])
+        points[i] = grid_point(bins, values[i])
     # A constant count unrolls the search.
     if bins.n_steps == 0:
         search_edges(bins, 0, values, points, count, codes, stride)

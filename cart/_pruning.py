@@ -58,7 +58,7 @@ class WeakestLinks:
             alphas = np.ldexp(self.alphas, self.exponent)
         alphas[1:] = alphas[1:].clip(SMALLEST)
         alphas[self.alphas == SMALLEST] = SMALLEST
-        return alphas
+        return np.asarray(alphas)
 
     def step_at(self, ccp_alpha: float) -> int:
         # An alpha worked out by hand may be a rounding short of ours.

@@ -132,7 +132,6 @@ class Digest(NamedTuple):
 
     labels: Sequence[Any] | None
     columns: list[Raw]  # A few cells of each, or each of its levels up to twice.
-    blurred: set[int]
     is_matrix: bool
     classes: list[NDArray[Any]]
     n_outputs: int
@@ -153,11 +152,8 @@ def digest(X: Any, y: Any, weights: Any, categorical_features: Any, are_labels: 
             continue
         rows = np.flatnonzero(~raw.missing()) if raw.form in TIMES else np.arange(1)
         if raw.form in TIMES:
-            rows = (
-                rows[(raw.cells.view(np.int64)[rows] % 1000).argmax(keepdims=True)]
-                if len(rows)
-                else rows
-            )
+            if len(rows):  # The one most likely to need nanoseconds.
+                rows = rows[[(raw.cells.view(np.int64)[rows] % 1000).argmax()]]
         elif is_blurred(raw.cells):
             blurred.add(index)
         elif raw.cells.dtype.kind == "f" and source.matrix is None and raw.missing().all():
@@ -171,7 +167,6 @@ def digest(X: Any, y: Any, weights: Any, categorical_features: Any, are_labels: 
     return Digest(
         source.labels,
         columns,
-        blurred,
         is_matrix,
         targets.classes,
         targets.n_outputs,
@@ -184,7 +179,6 @@ def join_digests(*digests: Digest) -> Digest:
     return Digest(
         digests[0].labels,
         [_join_columns(own) for own in zip(*(each.columns for each in digests), strict=True)],
-        set().union(*(each.blurred for each in digests)),
         all(each.is_matrix for each in digests),
         [
             np.unique(np.concatenate(own))

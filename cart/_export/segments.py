@@ -135,6 +135,6 @@ def _mean_outcomes(
         means /= counts.clip(1)[:, None, None]
     else:
         # Divided first, so that no sum overflows.
-        np.add.at(means, (leaves[:, None], outputs, 0), outcomes / counts[leaves, None])
+        np.add.at(means[:, :, 0], (leaves[:, None], outputs), outcomes / counts[leaves, None])
     means[counts == 0] = np.nan
     return means

@@ -96,7 +96,7 @@ def _read_priors(given: Any, classes: NDArray[Any]) -> Vector:
             f"a positive number for each of the classes {_listing(classes)}, in order or by label"
         )
         refuse("priors", given, allowed)
-    return priors / priors.max()
+    return np.asarray(priors / priors.max())
 
 
 def _read_costs(given: Any, classes: NDArray[Any]) -> Vector:

@@ -87,7 +87,7 @@ def make_sample(
     case_weights = weights
     if weights is not None and (class_weight is not None or has_costs):
         labels = values.astype(np.intp).reshape(n_rows, -1).T
-        totals = [
+        totals: list[Any] = [
             np.bincount(own, weights, len(classes))
             for own, classes in zip(labels, targets.classes, strict=True)
         ]

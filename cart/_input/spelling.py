@@ -19,7 +19,8 @@ _NUMBER = re.compile(
 )
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = (
-    rf"(?:[a-z]+,\s*)?(?:\d{{4}}[-/.]\d\d?(?:[-/.]\d\d?)?|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}"
+    rf"(?:[a-z]+,\s*)?(?:\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d{{4}}[-/][01]?\d"
+    rf"|\d\d?[-/.]\d\d?[-/.]\d{{2,4}}"
     rf"|\d\d?(?:st|nd|rd|th|\.)?[-\s]*{_MONTH}[-,\s]*\d{{2,4}}|{_MONTH}\s*\d\d?\w*,?\s*\d{{4}})"
 )
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]m)?\s*(?:z|utc|[-+]\d\d:?(?:\d\d)?)?"
@@ -38,10 +39,11 @@ def refuse_unparsed(levels: list[Level], title: str) -> None:
     numbers = [match.string for match in matches if match["unit"] in units]
     for found, what in ((times, "dates or times"), (numbers, "numbers")):
         if len(found) > max(1, MIN_SHARE * len(texts)):
+            pattern = _NUMBER if found is numbers else _TIME
             odd = [
                 level
                 for level in levels[-SAMPLED_LEVELS:] + levels[:SAMPLED_LEVELS]
-                if isinstance(level, str) and not any(map(str.isdigit, level))
+                if isinstance(level, str) and not pattern.fullmatch(level.strip()[:64])
             ]
             aside = f", and also {odd[0]!r}" if odd else ""
             raise ValueError(

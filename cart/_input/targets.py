@@ -129,7 +129,7 @@ def read_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.float64]]
 def _index_by_counting(
     labels: NDArray[Any], low: int, high: int
 ) -> tuple[NDArray[Any], NDArray[np.float64]]:
-    offsets = np.subtract(labels, low, dtype=np.float64) if low else labels.astype(np.float64)
+    offsets: Any = np.subtract(labels, low, dtype=np.float64) if low else labels.astype(np.float64)
     if high - low < 2:
         return np.arange(low, high + 1).astype(labels.dtype), offsets
     positions = offsets.astype(np.intp)
