@@ -94,6 +94,16 @@ def test_an_empty_column_is_just_missing(name, empty):
     assert (MODEL.predict(POLARS.with_columns(pl.lit(None).alias(name))) == expected).all()
 
 
+def test_a_column_that_was_empty_in_training_may_hold_anything():
+    model = cart.DecisionTreeRegressor().fit(PANDAS.assign(note=None), Y)
+    assert (model.predict(PANDAS.assign(note="text")) == Y).all()
+
+
+def test_complex_numbers_are_refused():
+    with pytest.raises(ValueError, match="'z' must hold real numbers"):
+        cart.DecisionTreeRegressor().fit(PANDAS.assign(z=1j), Y)
+
+
 def test_no_rows_give_no_predictions():
     assert MODEL.predict(PANDAS[:0]).shape == MODEL.predict(POLARS[:0]).shape == (0,)
 
@@ -164,6 +174,7 @@ def test_times_a_nanosecond_apart_are_parted_in_any_unit():
     ("spelling", "what"),
     [
         ("{0:,.2f}", "numbers"),
+        ("{0}.97", "numbers"),
         ("{0}%", "numbers"),
         (" ${0} ", "numbers"),
         ("({0})", "numbers"),

@@ -23,6 +23,7 @@ from cart._held_out import HeldOut, score_rows
 from cart._input.class_weights import class_factors
 from cart._input.sample import WEIGHT_EXPONENT, Extent, WeightUnit
 from cart._input.schema import check_shape
+from cart._input.sources import is_sparse
 from cart._input.targets import Targets
 from cart._problem import Criterion
 from cart._rules import Rules, check_counts, make_rules
@@ -65,6 +66,8 @@ class DaskTraining:
     ) -> None:
         if X.ndim != 2:
             raise ValueError(f"X must have 2 dimensions, rows and columns, not {X.ndim}.")
+        if is_sparse(X._meta):
+            raise TypeError("X is a Dask array of sparse blocks. Compute it, or make them dense.")
         self._keeper, self._is_weighted = keeper, sample_weight is not None
         # Through a task of our own, so that releasing it never touches what the caller persisted.
         tables = keeper.keep([task(_same, piece) for piece in partitions.pieces_of(X)])

@@ -38,7 +38,8 @@ class Feature:
     """One column of a model.
 
     The kernels see a level as its index, and a time or duration as a count of `unit` since
-    1970 (in UTC, if it has a zone) or since zero. They never see an id.
+    1970 (in UTC, if it has a zone) or since zero. They never see an "id": a column with no
+    value twice, or with none at all.
     """
 
     name: str
@@ -84,6 +85,8 @@ def learn_feature(
     name: str, raw: Raw, title: str, is_listed: bool | None, drops_ids: bool
 ) -> tuple[Feature, Cells | None]:
     """`is_listed` is whether categorical_features has the column, or None to go by its type."""
+    if raw.form == "empty":
+        return Feature(name, "id"), None
     if raw.form == "category" and is_listed is False:
         raw = _as_values(raw, title)
     if is_listed or raw.values is not None:

@@ -28,7 +28,7 @@ def read_text_series(values: Any) -> Raw | None:
 
 def read_series(series: Any, title: str) -> Raw:
     native = series.to_native()
-    if isinstance(getattr(native, "dtype", None), np.dtype) and native.dtype.kind in "fiub":
+    if isinstance(getattr(native, "dtype", None), np.dtype) and native.dtype.kind in "fiubc":
         return read_array_column(native.to_numpy(), None, title)  # It cannot hold nulls.
     dtype = series.dtype
     if dtype.is_float():

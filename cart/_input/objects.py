@@ -43,7 +43,8 @@ def read_array_column(cells: NDArray[Any], mask: NDArray[np.bool_] | None, title
 def read_objects(values: list[Any], title: str) -> Raw:
     kinds = set(map(type, values))
     if kinds <= {float, type(None)}:
-        return Raw("number", np.array(values, np.float64))
+        numbers = np.array(values, np.float64)
+        return Raw("empty" if np.isnan(numbers).all() else "number", numbers)
     if kinds <= {str, type(None)}:
         return index_values("text", values)
     for row, value in enumerate(values if any(kind.__hash__ is None for kind in kinds) else ()):
