@@ -22,7 +22,7 @@ def fastest(call, seconds):
     return result, shortest
 
 
-def time_library(library, case, X, y, threads, seconds):
+def measure_library(library, case, X, y, threads, seconds):
     FITTERS[library](X[:1000], y[:1000], case, threads)  # Imports, and warms up.
     predict, fit_time = fastest(lambda: FITTERS[library](X, y, case, threads), seconds)
     predictions, predict_time = fastest(lambda: predict(X), seconds / 5)
@@ -44,7 +44,7 @@ def race(name, libraries, threads, seconds):
         entries.append(("cart, Gini", "cart", case._replace(options=case.rival), threads))
     results = []
     for label, library, own_case, n_threads in entries:
-        results.append(time_library(library, own_case, X, y, n_threads, seconds))
+        results.append(measure_library(library, own_case, X, y, n_threads, seconds))
         (fit, predict, loss), (own_fit, own_predict, _) = results[-1], results[0]
         print(
             f"{label:16}{fit:10.4g}{fit / own_fit:8.1f}{predict:12.4g}"
