@@ -142,8 +142,9 @@ cdef bint find_range(const double* values, intp count, double* ends) noexcept no
 
 cdef int tally(Items self, Rows rows) except -1 nogil:
     cdef bint narrows = (
-        self.problem.n_classes >= max(MIN_CLASSES_TO_NARROW, 2 * self.node.n_classes_present)
+        self.problem.n_classes >= MIN_CLASSES_TO_NARROW
         and self.problem.outputs == NULL
+        and self.problem.n_classes >= 2 * self.node.n_classes_present
     )
     if narrows:
         narrow_classes(self, rows)

@@ -5,6 +5,7 @@ from typing import Any
 from uuid import uuid4
 
 import dask
+import numpy as np
 
 FAN_IN = 8
 
@@ -16,8 +17,23 @@ class Sealed:
         self.value = value
 
 
+def _aligned(value: Any) -> Any:
+    """Arrays that crossed the network may start at any byte, and the kernels need them aligned."""
+    if isinstance(value, Sealed):
+        value = value.value
+    if isinstance(value, np.ndarray):
+        return value if value.flags.aligned else value.copy(order="K")
+    if type(value) is dict:
+        return {key: _aligned(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(_aligned, value))
+    if isinstance(value, tuple) and hasattr(value, "_make"):
+        return value._make(map(_aligned, value))
+    return value
+
+
 def _call(function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*(each.value if isinstance(each, Sealed) else each for each in arguments))
+    return function(*map(_aligned, arguments))
 
 
 def share(value: Any) -> Any:
@@ -39,7 +55,7 @@ def gather(combine: Callable[..., Any], tasks: Sequence[Any]) -> Any:
 
 
 def compute(*tasks: Any) -> Any:
-    return dask.compute(*tasks, optimize_graph=False)
+    return _aligned(dask.compute(*tasks, optimize_graph=False))
 
 
 class Keeper:

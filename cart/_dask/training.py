@@ -29,6 +29,7 @@ from cart._problem import Criterion
 from cart._rules import Rules, check_counts, make_rules
 from cart._statement import Statement
 from cart._team import Team
+from cart._tree_state import restore_tree, tree_state
 
 MAX_ROWS = 2**31 - 1
 SAMPLED_CELLS = 1 << 20  # For the edges of the bins.
@@ -229,7 +230,7 @@ class DaskTraining:
         return states, tallies[0]
 
     def score(self, tree: Tree, fold: int, loss: str, exponent: int) -> HeldOut:
-        terms = share((tree, self._encoding, self._whole.heaviest, loss, exponent))
+        terms = share((tree_state(tree), self._encoding, self._whole.heaviest, loss, exponent))
         pairs = zip(self._blocks, self._fold_rows(fold, 1), strict=True)
         held_out: HeldOut = compute(
             gather(_join_scores, [task(_score, *pair, terms) for pair in pairs])
@@ -295,7 +296,8 @@ def _has_repeats(rows: NDArray[np.intp]) -> bool:
 
 
 def _score(block: Block, rows: NDArray[np.intp], terms: Any) -> HeldOut:
-    tree, encoding, heaviest, loss, exponent = terms
+    state, encoding, heaviest, loss, exponent = terms
+    tree = restore_tree(state)
     weights = np.ones(len(rows)) if block.weights is None else block.weights[rows] / heaviest
     leaves = tree._exact_walk().leaves_of(block.table(encoding.schema, encoding.distinct), rows)
     return score_rows(tree, leaves, block.targets[rows], weights, loss, exponent)
