@@ -69,6 +69,15 @@ def test_many_threads_can_predict_at_once():
             assert (predictions == Y).all()
 
 
+@pytest.fixture
+def _interruptible():
+    # A shell starts background jobs with SIGINT ignored.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, earlier)
+
+
+@pytest.mark.usefixtures("_interruptible")
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 @pytest.mark.parametrize("limits", [{"n_jobs": 1}, {"n_jobs": 3}, {"max_leaf_nodes": 10**6}])
 def test_ctrl_c_ends_a_fit_and_leaves_the_earlier_model(limits):
