@@ -11,7 +11,7 @@ from cart._binning import Bins
 from cart._builder import Builder
 from cart._engine import Report
 from cart._fitted_tree import Tree
-from cart._folds import Folds
+from cart._folds import Folds, has_repeats
 from cart._growth import grow
 from cart._held_out import HeldOut, score_rows
 from cart._input.sample import make_sample, read_weights
@@ -80,7 +80,7 @@ class LocalTraining:
         rows, weights = None, self._weights
         if self._folds is not None:
             rows = np.arange(self.n_rows) if fold is None else self._folds[fold][0]
-            if (np.diff(rows) == 0).any():  # A row drawn twice weighs twice.
+            if has_repeats(rows):  # A row drawn twice weighs twice.
                 counts = np.bincount(rows, minlength=self.n_rows).astype(np.float64)
                 weights = counts if weights is None else counts * weights
         sample = make_sample(self._targets, weights, parameters, rows)

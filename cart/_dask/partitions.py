@@ -142,7 +142,7 @@ class Digest(NamedTuple):
 def digest(X: Any, y: Any, weights: Any, categorical_features: Any, are_labels: bool) -> Digest:
     source = open_source(X)
     n_rows, listed = source.shape[0], listed_columns(categorical_features, source) or ()
-    columns, blurred = [], set()
+    columns, has_blurred = [], False
     for index in range(source.shape[1]):
         raw = source.read_column(index, title_of(index, source.labels and source.labels[index]))
         if index in listed or raw.values is not None:
@@ -155,7 +155,7 @@ def digest(X: Any, y: Any, weights: Any, categorical_features: Any, are_labels: 
             if len(rows):  # The one most likely to need nanoseconds.
                 rows = rows[[(raw.cells.view(np.int64)[rows] % 1000).argmax()]]
         elif is_blurred(raw.cells):
-            blurred.add(index)
+            has_blurred = True
         elif raw.cells.dtype.kind == "f" and source.matrix is None and raw.missing().all():
             rows = rows[:0]
         columns.append(raw._replace(cells=raw.cells[rows], mask=None))
@@ -163,7 +163,7 @@ def digest(X: Any, y: Any, weights: Any, categorical_features: Any, are_labels: 
         read_targets(y, n_rows, are_labels=are_labels),
         read_weights(weights, n_rows, False),
     )
-    is_matrix = source.matrix is not None and source.mask is None and not listed and not blurred
+    is_matrix = source.matrix is not None and source.mask is None and not listed and not has_blurred
     return Digest(
         source.labels,
         columns,

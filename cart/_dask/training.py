@@ -18,7 +18,7 @@ from cart._dask.merging import best_first, merge
 from cart._dask.partitions import Block
 from cart._engine import Report
 from cart._fitted_tree import Floats, Tree
-from cart._folds import Folds
+from cart._folds import Folds, has_repeats
 from cart._held_out import HeldOut, score_rows
 from cart._input.class_weights import class_factors
 from cart._input.sample import WEIGHT_EXPONENT, Extent, WeightUnit
@@ -165,7 +165,7 @@ class DaskTraining:
         rows = [None] * len(self._parts) if fold is None else self._fold_rows(fold, 0)
         is_weighted = self._is_weighted
         if fold is not None and not is_weighted:
-            is_weighted = any(compute(*(task(_has_repeats, own) for own in rows)))
+            is_weighted = any(compute(*(task(has_repeats, own) for own in rows)))
         # Room is left for repeats, and class factors are at most 1.
         shift = WEIGHT_EXPONENT - 32 - math.frexp(self._whole.heaviest)[1] if is_weighted else None
         states, root = self._open_root(rows, shift, [])
@@ -289,10 +289,6 @@ def _part_fold(folds: Folds, fold: int, side: int, starts: list[int]) -> list[ND
     rows = folds[fold][side]
     pieces = np.split(rows, np.searchsorted(rows, starts[1:-1]))
     return [own - start for own, start in zip(pieces, starts, strict=False)]
-
-
-def _has_repeats(rows: NDArray[np.intp]) -> bool:
-    return bool((np.diff(rows) == 0).any())
 
 
 def _score(block: Block, rows: NDArray[np.intp], terms: Any) -> HeldOut:

@@ -4,7 +4,7 @@ A partition's state is the ids of its rows in each open node. It is never change
 that Dask can make it again if a worker is lost.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -161,24 +161,26 @@ def sum_moments(
     return moments
 
 
-def _shard(
-    part: Part, state: State, encoding: Encoding, rules: Rules, key: int, frames: Frames
-) -> Shard:
-    bins, sample = (
-        encoding.bins(*part),
-        encoding.sample(part.block, state.weights, state.ids[key], 0),
-    )
-    statement = Statement(bins.table, sample._replace(ids=sample.ids[:0]), rules)
-    return Shard(statement, bins, sample.ids, sample.targets, frames)
+def _shard_maker(
+    part: Part, state: State, encoding: Encoding, rules: Rules
+) -> Callable[[int, Frames], Shard]:
+    """Makes the shard of each node, from one table and statement for them all."""
+    bins = encoding.bins(*part)
+    no_rows = encoding.sample(part.block, state.weights, np.empty(0, np.uint32), 0)
+    statement = Statement(bins.table, no_rows, rules)
+
+    def shard_of(key: int, frames: Frames) -> Shard:
+        sample = encoding.sample(part.block, state.weights, state.ids[key], 0)
+        return Shard(statement, bins, sample.ids, sample.targets, frames)
+
+    return shard_of
 
 
 def build_histograms(
     part: Part, state: State, encoding: Encoding, rules: Rules, frames: Mapping[int, Frames]
 ) -> dict[int, Floats]:
-    return {
-        key: _shard(part, state, encoding, rules, key, frames[key]).histogram()
-        for key in state.ids.keys() & frames
-    }
+    shard_of = _shard_maker(part, state, encoding, rules)
+    return {key: shard_of(key, frames[key]).histogram() for key in state.ids.keys() & frames}
 
 
 def join_sums(*answers: Mapping[int, Floats]) -> dict[int, Floats]:
@@ -192,10 +194,10 @@ def answer_queries(
     rules: Rules,
     queries: Mapping[int, tuple[Frames, Mapping[int, Query]]],
 ) -> dict[tuple[int, int], tuple[Any, ...]]:
-    answers = {}
+    answers, shard_of = {}, _shard_maker(part, state, encoding, rules)
     for key in state.ids.keys() & queries:
         frames, by_column = queries[key]
-        shard = _shard(part, state, encoding, rules, key, frames)
+        shard = shard_of(key, frames)
         for column, query in by_column.items():
             positions, cells, values = shard.pick(column, query.lows, query.highs)
             n_cells = len(query.lows)
@@ -231,7 +233,8 @@ def distinct_values(
     if key not in state.ids:
         return None
     everything = np.array([-np.inf]), np.array([np.inf])
-    return np.unique(_shard(part, state, encoding, rules, key, []).pick(column, *everything)[2])
+    shard_of = _shard_maker(part, state, encoding, rules)
+    return np.unique(shard_of(key, []).pick(column, *everything)[2])
 
 
 def take_nodes(
