@@ -65,9 +65,11 @@ def uneven_weights(rows):
 
 def as_frame(backend, X, n_text=0):
     columns = {f"x{j}": np.ascontiguousarray(X[:, j]) for j in range(X.shape[1])}
-    for name, n_levels in zip(list(columns)[:n_text], [4, 12, 60, 200] * n_text, strict=False):
-        levels = np.array([f"level {level}" for level in range(n_levels)], object)
-        columns[name] = levels[(columns[name] * n_levels / 4).astype(int) % n_levels].tolist()
+    for name, n_categories in zip(list(columns)[:n_text], [4, 12, 60, 200] * n_text, strict=False):
+        levels = np.array([f"level {level}" for level in range(n_categories)], object)
+        columns[name] = levels[
+            (columns[name] * n_categories / 4).astype(int) % n_categories
+        ].tolist()
     return nw.from_dict(columns, backend=backend).to_native()
 
 

@@ -1,15 +1,15 @@
 from libc.stdint cimport uint32_t, uint64_t
 
-from cart._common cimport intp
-from cart._contest cimport Contest
-from cart._even_scan cimport EvenScanner
-from cart._levels cimport LevelSearch
-from cart._medians cimport Medians
-from cart._problem cimport Problem, Rows, Summary
-from cart._scan cimport Run, Scanner
-from cart._sorting cimport Sorter
-from cart._summary cimport Summariser
-from cart._workspace cimport Workspace
+from cart._utils.common cimport intp
+from cart._engine.search.contest cimport Contest
+from cart._engine.search.even_scan cimport EvenScanner
+from cart._engine.search.categorical.levels cimport LevelSearch
+from cart._engine.search.medians cimport Medians
+from cart._engine.criteria.problem cimport Problem, Rows, Summary
+from cart._engine.search.scan cimport Run, Scanner
+from cart._engine.data.sorting cimport Sorter
+from cart._engine.criteria.summary cimport Summariser
+from cart._utils.buffers cimport Workspace
 
 # Searches the given columns of one node, in order.
 ctypedef int (*ColumnSearch)(

@@ -3,13 +3,13 @@
 from libc.math cimport INFINITY, ldexp
 from libc.string cimport memcpy
 
-from cart._columns cimport read_rows
-from cart._contest cimport offer_column, open_contest, reopen
-from cart._items cimport Draw
-from cart._problem cimport ABSOLUTE_ERROR, ERROR_RATE, GINI, LEARN, scramble
-from cart._scan cimport scan, whole_node
-from cart._sorting cimport index_of, rank_of
-from cart._summary cimport sort_indices
+from cart._input.table cimport read_rows
+from cart._engine.search.contest cimport offer_column, open_contest, reopen
+from cart._engine.search.categorical.items cimport Draw
+from cart._engine.criteria.problem cimport ABSOLUTE_ERROR, ERROR_RATE, GINI, LEARN, scramble
+from cart._engine.search.scan cimport scan, whole_node
+from cart._engine.data.sorting cimport index_of, rank_of
+from cart._engine.criteria.summary cimport sort_indices
 
 
 cdef inline void draw_column(
@@ -58,7 +58,7 @@ cdef int hold_final(
 ) except -1 nogil:
     open_contest(contest, node)
     search_drawn_columns(self, node.place.seed, search, context, contest)
-    if contest.split.column >= 0 and self.problem.columns[contest.split.column].n_levels:
+    if contest.split.column >= 0 and self.problem.columns[contest.split.column].n_categories:
         load(context, contest.split.column)
         self.levels.search(-INFINITY)
         self.levels.keep_split(&contest.split)
@@ -81,7 +81,7 @@ cdef int break_error_ties(
     node.min_error_gain, node.error_score = gain - tolerance if gain else 0, original.score
     hold_final(self, node, search, load, context, contest)
     contest.split.gain, contest.tolerance = gain, tolerance
-    contest.split.penalty = self.levels.error_penalty if gain and contest.split.n_levels else 0
+    contest.split.penalty = self.levels.error_penalty if gain and contest.split.n_categories else 0
     node[0] = original
     return 0
 
@@ -133,7 +133,7 @@ cdef class Splitter(Workspace):
         cdef Draw draw
         if self.problem.criterion == ABSOLUTE_ERROR:
             self.medians.rank(node, rows, 0)
-        if self.problem.columns[column].n_levels:
+        if self.problem.columns[column].n_categories:
             self.levels.load_rows(node, column, rows, NULL)
             offer_column(contest, column, self.levels.search(contest.top))
         elif self.problem.cuts_at_random:

@@ -1,14 +1,14 @@
 from libc.stdint cimport int16_t, int32_t, uint8_t
 
-from cart._columns cimport Cut
-from cart._common cimport intp, larger, smaller
-from cart._contest cimport Split
-from cart._impurity cimport impurity_unit
-from cart._levels cimport LevelSearch
-from cart._problem cimport LEARN, Place, Problem, Rows, Summary, tie_width
-from cart._summary cimport Summariser
-from cart._team cimport Team
-from cart._workspace cimport Workspace
+from cart._input.table cimport Cut
+from cart._utils.common cimport intp, larger, smaller
+from cart._engine.search.contest cimport Split
+from cart._engine.criteria.impurity cimport impurity_unit
+from cart._engine.search.categorical.levels cimport LevelSearch
+from cart._engine.criteria.problem cimport LEARN, Place, Problem, Rows, Summary, tie_width
+from cart._engine.criteria.summary cimport Summariser
+from cart._utils.thread_pool cimport Team
+from cart._utils.buffers cimport Workspace
 
 # Nodes stand in preorder, so a left child comes straight after its parent. NODE mirrors this.
 cdef struct Node:
@@ -25,7 +25,7 @@ cdef struct Node:
     double weight
     double value  # The mean, or the index of the heaviest class.
 
-# What only some nodes have stands in annexes, in order of node. Each has a dtype in ANNEXES.
+# What only some nodes have stands in annexes, in order of node. Each has a dtype in SIDE_TABLES.
 cdef enum:
     CLASS_WEIGHTS  # Of each class in a leaf that holds several. The key counts on through outputs.
     VALUES  # Each of several outputs' prediction; or class 1's share, if a constraint moved it.

@@ -10,9 +10,9 @@ cimport numpy as cnp
 from libc.stdlib cimport free, qsort
 from libc.string cimport memcpy
 
-from cart._common cimport member
-from cart._impurity cimport CLASSES
-from cart._workspace cimport allocate
+from cart._utils.common cimport member
+from cart._engine.criteria.impurity cimport CLASSES
+from cart._utils.buffers cimport allocate
 
 cnp.import_array()
 
@@ -23,7 +23,7 @@ NODE = np.dtype([
     ("impurity", "f8"), ("weight", "f8"), ("value", "f8"),
 ])
 FIGURE = np.dtype([("node", "i4"), ("key", "i4"), ("value", "f8")])
-ANNEXES = {
+SIDE_TABLES = {
     "class_weights": FIGURE,
     "values": FIGURE,
     "gains": FIGURE,
@@ -35,7 +35,7 @@ ANNEXES = {
         ("agreement", "f8"), ("adjusted", "f8"), ("below_goes_right", "i8"),
     ]),
 }
-cdef intp[N_ANNEXES] ITEM_SIZES = [dtype.itemsize for dtype in ANNEXES.values()]
+cdef intp[N_ANNEXES] ITEM_SIZES = [dtype.itemsize for dtype in SIDE_TABLES.values()]
 
 cdef enum:
     # Over 32 MB, so that malloc hands each block back to the system once it is copied.
@@ -127,7 +127,7 @@ cdef class NodeStore(Workspace):
     ) except -1 nogil:
         cdef LevelSide* side
         cdef intp i
-        for i in range(split.first_level, split.first_level + split.n_levels):
+        for i in range(split.first_level, split.first_level + split.n_categories):
             side = <LevelSide*> self.note(LEVEL_SIDES, node)
             side.level, side.rule = levels.placements[i].level, rule
             side.goes_right = levels.placements[i].side
@@ -221,7 +221,7 @@ cdef tuple assemble(list stores, Team team):
             count += 1
 
     nodes, annexes = np.empty(n_nodes, NODE), {}
-    for i, (name, dtype) in enumerate(ANNEXES.items()):
+    for i, (name, dtype) in enumerate(SIDE_TABLES.items()):
         count = 0
         for store in stores:
             count += store.annexes[i].count

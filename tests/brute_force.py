@@ -85,7 +85,7 @@ class Cut:
     missing_left: bool
     goes_left: np.ndarray
     goes_right: np.ndarray
-    n_levels: int = 0
+    n_categories: int = 0
     gain: float = 0.0
     rank: float = 0.0  # The gain less any penalty.
 
@@ -100,20 +100,26 @@ def all_cuts(x, column, model):
     missing = np.isnan(x)
     values = np.unique(x[~missing]).tolist()
     learns = missing.any() and model.missing == "learn"
-    n_levels = 0
+    n_categories = 0
     if isinstance(model.categorical_features, list) and column in model.categorical_features:
-        n_levels = len(values)
-        sizes = range(1, n_levels) if model.categorical_split == "subset" else [1] * (n_levels > 1)
+        n_categories = len(values)
+        sizes = (
+            range(1, n_categories)
+            if model.categorical_split == "subset"
+            else [1] * (n_categories > 1)
+        )
         subsets = [subset for size in sizes for subset in itertools.combinations(values, size)]
         parts = [(math.nan, np.isin(x, subset)) for subset in subsets]
     else:
         parts = [(midpoint(low, high), x <= low) for low, high in itertools.pairwise(values)]
     for threshold, left in parts:
-        yield Cut(column, threshold, False, left, ~left & (learns | ~missing), n_levels)
+        yield Cut(column, threshold, False, left, ~left & (learns | ~missing), n_categories)
         if learns:
-            yield Cut(column, threshold, True, left | missing, ~left & ~missing, n_levels)
+            yield Cut(column, threshold, True, left | missing, ~left & ~missing, n_categories)
     if values and learns:
-        yield Cut(column, math.nan if n_levels else math.inf, False, ~missing, missing, n_levels)
+        yield Cut(
+            column, math.nan if n_categories else math.inf, False, ~missing, missing, n_categories
+        )
 
 
 class Oracle:
@@ -155,7 +161,9 @@ class Oracle:
         """As docs/data.md gives them."""
         weights = self.weights[rows]
         total = weights.sum()
-        free = np.array([max(cut.n_levels - 2, 0) for cut in cuts]) * (weights @ (weights / total))
+        free = np.array([max(cut.n_categories - 2, 0) for cut in cuts]) * (
+            weights @ (weights / total)
+        )
         factor = self.model.categorical_penalty * (self.model.categorical_split == "subset")
         if criterion == "error_rate":
             errors = self.loss(rows, criterion)
@@ -246,7 +254,7 @@ class Oracle:
         left = self.paths[node + 1][self.paths[node]]
         is_missing = np.isnan(self.X[rows, cuts[0].column])
         is_placed = ~is_missing | (self.model.missing == "learn")
-        if cuts[0].n_levels:
+        if cuts[0].n_categories:
             own = [cut for cut in cuts if cut.column == cuts[0].column]
             assert any(len(set((cut.goes_left ^ left)[is_placed])) == 1 for cut in own), node
             assert set(tree.left_categories(node)) == set(

@@ -109,8 +109,8 @@ def probes(name):
 
 def _values_near(feature, node):
     cut = float(node["threshold"])
-    if feature.levels:
-        return [*feature.levels, "new" if isinstance(feature.levels[0], str) else 99]
+    if feature.categories:
+        return [*feature.categories, "new" if isinstance(feature.categories[0], str) else 99]
     if feature.kind == "boolean" or (cut == math.inf and feature.is_whole):
         return []
     if feature.kind == "number" and not feature.is_whole:

@@ -146,7 +146,7 @@ def check_bare_tree(rng, model, X):
     """Likewise for a pickle of `tree_` alone."""
     restored, tree = copy.copy(model), copy.deepcopy(model.tree_)
     tree._nodes = tree._nodes.copy()
-    records = pick(rng, [tree._nodes, tree._nodes, *tree._annexes.values()])
+    records = pick(rng, [tree._nodes, tree._nodes, *tree._side_tables.values()])
     for _ in range(rng.integers(1, 4)):
         damage(rng, records[pick(rng, records.dtype.names)])
     try:

@@ -8,9 +8,9 @@ import pytest
 from brute_force import NUMERIC
 
 import cart
-from cart import _engine
-from cart._engine import Tuning
-from cart._strategy import Strategy
+from cart._engine import tuning as _engine
+from cart._engine.grow.strategy import Strategy
+from cart._engine.tuning import Tuning
 
 CRITERIA = ["gini", "entropy", "chi_square", "error_rate", *NUMERIC]
 SHARED = Path(__file__).resolve().parents[2] / "shared"

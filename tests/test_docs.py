@@ -10,9 +10,9 @@ import matplotlib
 import pytest
 
 import cart
-from cart._export.explain import Step
-from cart._export.segments import Segment
-from cart._fitted_tree import Surrogate, Tree
+from cart._inspect.explain import Step
+from cart._inspect.segments import Segment
+from cart._model.tree import Surrogate, Tree
 
 ROOT = Path(__file__).parents[1]
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cart._fitted_tree import Floats
+from cart._model.tree import Floats
 
 MAX_FLOAT = np.finfo(np.float64).max
 MAX_LISTED_ROWS = 1 << 15  # Up to here, the cells in doubt are asked for value by value.
@@ -35,10 +35,10 @@ def from_histogram(edges: Floats, is_single: Floats, records: Floats) -> Cells:
     return Cells(np.where(is_single, edges, lows), edges, records)
 
 
-def ask(cells: Cells, wanted: list[int] | float | None, n_levels: int, share: float) -> Query:
+def ask(cells: Cells, wanted: list[int] | float | None, n_categories: int, share: float) -> Query:
     """`wanted` is as the arbiter gives it, and `share` this column's part of a round's budget."""
-    if n_levels:
-        levels = np.arange(n_levels, dtype=np.float64)
+    if n_categories:
+        levels = np.arange(n_categories, dtype=np.float64)
         return Query(levels, levels)
     if wanted is None:
         return Query(
@@ -68,11 +68,11 @@ def ask(cells: Cells, wanted: list[int] | float | None, n_levels: int, share: fl
 
 
 def refine(
-    cells: Cells, query: Query, lows: Floats, highs: Floats, records: Floats, n_levels: int
+    cells: Cells, query: Query, lows: Floats, highs: Floats, records: Floats, n_categories: int
 ) -> Cells:
     """Puts the answer to a query in place of the cells that it covered."""
     missing = cells.records[-1:]
-    if n_levels:
+    if n_categories:
         return Cells(query.lows, query.highs, np.concatenate([records, missing]), True)
     last = np.searchsorted(query.lows, cells.highs, "right") - 1
     is_kept = (last < 0) | (query.highs[last] < cells.lows)

@@ -10,15 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from cart._arbiter import Arbiter
-from cart._binning import Bins
 from cart._dask import cells, work
 from cart._dask.cluster import Keeper, compute, gather, share, task
 from cart._dask.merging import Piece, piece_of
 from cart._dask.partitions import join_distinct
-from cart._progress import Report
-from cart._rules import Rules
-from cart._statement import Statement
+from cart._dask.split_finder import Arbiter
+from cart._engine.criteria.statement import Statement
+from cart._engine.data.binning import Bins
+from cart._engine.parameters import Rules
+from cart._utils.progress import Report
 
 ROUND_BYTES = 1 << 25  # Of histograms in one answer.
 ROUND_COLUMNS = 64  # In doubt, that get the whole budget of cells each.
@@ -104,7 +104,7 @@ class Growth:
     @cached_property
     def _nodes_a_round(self) -> int:
         schema, n_outputs = self.encoding.schema, len(Sums(self._root).frames)
-        n_records = 256 * schema.n_features + int(schema.n_levels.sum())
+        n_records = 256 * schema.n_features + int(schema.n_categories.sum())
         record_bytes = 8 * n_outputs * (2 + max(self.encoding.n_classes, 2))
         return max(1, ROUND_BYTES // (n_records * record_bytes))
 
@@ -145,7 +145,7 @@ class Growth:
         frames = share({bud.key: bud.sums.frames for bud in buds})
         histograms = self._round(work.build_histograms, work.join_sums, *self._shared, frames)
         features = self.encoding.schema.features
-        n_levels = [len(f.levels) if f.kind == "category" else 0 for f in features]
+        n_categories = [len(f.categories) if f.kind == "category" else 0 for f in features]
         layout = [self.bins.edges_of(column) for column in range(len(features))]
         starts = np.cumsum([len(edges) + 1 for edges, _ in layout])[:-1]
         for bud in buds:
@@ -163,7 +163,7 @@ class Growth:
                 bud.key: (
                     bud.sums.frames,
                     {
-                        column: cells.ask(bud.columns[column], wanted, n_levels[column], budget)
+                        column: cells.ask(bud.columns[column], wanted, n_categories[column], budget)
                         for column, wanted in bud.arbiter.wanted.items()
                     },
                 )
@@ -176,7 +176,7 @@ class Growth:
                 for column, query in queries[bud.key][1].items():
                     lows, highs, records = answers[bud.key, column][1:]
                     bud.columns[column] = cells.refine(
-                        bud.columns[column], query, lows, highs, records, n_levels[column]
+                        bud.columns[column], query, lows, highs, records, n_categories[column]
                     )
         for bud in buds:
             if bud.split is not None and self.rules.max_p_value and not self._is_significant(bud):

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._arbiter import Arbiter
-from cart._fitted_tree import Floats
-from cart._tree import ANNEXES
+from cart._dask.split_finder import Arbiter
+from cart._model.tree import Floats
+from cart._tree import SIDE_TABLES
 
 Annexes = dict[str, NDArray[Any]]
 
@@ -27,7 +27,7 @@ def piece_of(
     level_sides: NDArray[np.uint8] | None = None,
     rank: float | None = None,
 ) -> Piece:
-    items: dict[str, list[Any]] = {name: [] for name in ANNEXES}
+    items: dict[str, list[Any]] = {name: [] for name in SIDE_TABLES}
     predictions, (_, _, lowest, highest) = arbiter.predictions, arbiter.where
     if not class_weights.size:
         items["values"] = [(0, *pair) for pair in enumerate(predictions)] * (len(predictions) > 1)
@@ -43,7 +43,7 @@ def piece_of(
         ]
     if rank is not None:
         items["gains"] = [(0, 1, rank)]
-    return Piece(node, {name: np.array(items[name], dtype) for name, dtype in ANNEXES.items()})
+    return Piece(node, {name: np.array(items[name], dtype) for name, dtype in SIDE_TABLES.items()})
 
 
 def merge(pieces: dict[int, Piece]) -> tuple[NDArray[Any], Annexes]:
@@ -59,7 +59,7 @@ def merge(pieces: dict[int, Piece]) -> tuple[NDArray[Any], Annexes]:
         if piece.children:
             nodes["to_right"][starts[key]] = starts[piece.children[1]] - starts[key]
     annexes = {}
-    for name in ANNEXES:
+    for name in SIDE_TABLES:
         own = [piece.annexes[name] for piece in order]
         annexes[name] = np.concatenate(own)
         annexes[name]["node"] += np.repeat(list(starts.values()), list(map(len, own)))

@@ -8,12 +8,10 @@ import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._columns import Table
 from cart._dask.cluster import compute, task
 from cart._input.features import MIN_KEPT_ROWS, Cells
 from cart._input.objects import index_values
 from cart._input.raw import TIMES, Raw, as_categories
-from cart._input.sample import Weights, kept_rows, read_weights
 from cart._input.schema import (
     Schema,
     learn_columns,
@@ -23,8 +21,10 @@ from cart._input.schema import (
     training_table,
 )
 from cart._input.sources import Source, is_lazy, open_source
+from cart._input.table import Table
 from cart._input.targets import read_targets
-from cart._input.wide import is_blurred
+from cart._input.weights import Weights, kept_rows, read_weights
+from cart._input.wide import is_rounded_by_float64
 
 
 class Block(NamedTuple):
@@ -165,7 +165,7 @@ def digest(X: Any, y: Any, weights: Any, categorical_features: Any, are_labels: 
             rows = np.flatnonzero(~raw.missing())
         if raw.form in TIMES and len(rows):  # The one most likely to need nanoseconds.
             rows = rows[[(raw.cells.view(np.int64)[rows] % 1000).argmax()]]
-        has_blurred |= raw.form not in TIMES and is_blurred(raw.cells)
+        has_blurred |= raw.form not in TIMES and is_rounded_by_float64(raw.cells)
         columns.append(raw._replace(cells=raw.cells[rows[:1]], mask=None))
     is_matrix = source.matrix is not None and source.mask is None and not listed and not has_blurred
     return Digest(
@@ -243,18 +243,20 @@ def read_block(X: Any, y: Any, weights: Any, terms: tuple[Schema, Digest]) -> Bl
         column = (
             None if feature.kind == "id" else feature.read(source.read_column(index, title), title)
         )
-        if feature.levels and column is not None and column.lookup is not None:
+        if feature.categories and column is not None and column.lookup is not None:
             # Every block gets the model's own codes, so that blocks can be joined.
             codes = np.nan_to_num(np.append(column.lookup, -1), nan=-1)
-            dtype = np.min_scalar_type(-len(feature.levels) - 1)
-            lookup = np.arange(len(feature.levels), dtype=np.float64)
+            dtype = np.min_scalar_type(-len(feature.categories) - 1)
+            lookup = np.arange(len(feature.categories), dtype=np.float64)
             column = Cells(codes.astype(dtype)[column.cells], None, lookup)
         columns.append(column)
     return Block(None, columns, targets.values, weights)
 
 
 def blurred_columns(block: Block) -> set[int]:
-    return {i for i, c in enumerate(block.columns) if c is not None and is_blurred(c.cells)}
+    return {
+        i for i, c in enumerate(block.columns) if c is not None and is_rounded_by_float64(c.cells)
+    }
 
 
 def distinct_cells(block: Block, index: int) -> NDArray[Any] | None:

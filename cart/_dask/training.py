@@ -9,28 +9,29 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cart import _engine
-from cart._binning import Bins
-from cart._cutting import trim_best_first
 from cart._dask import partitions, work
 from cart._dask.cluster import Keeper, compute, gather, share, task
 from cart._dask.growth import Growth
 from cart._dask.merging import merge
 from cart._dask.partitions import Block
-from cart._fitted_tree import Floats, Tree
-from cart._folds import Folds, has_repeats
-from cart._held_out import HeldOut, Scoring, score_rows
+from cart._engine import tuning as _engine
+from cart._engine.criteria.problem import Criterion
+from cart._engine.criteria.statement import Statement
+from cart._engine.data.binning import Bins
+from cart._engine.data.sample import WEIGHT_EXPONENT, Extent
+from cart._engine.folds import Folds, has_repeats
+from cart._engine.held_out import HeldOut, Scoring, score_rows
+from cart._engine.parameters import Rules, check_counts, make_rules
 from cart._input.class_weights import class_factors, scoring_factors
-from cart._input.sample import WEIGHT_EXPONENT, Extent, WeightUnit
 from cart._input.schema import check_shape
 from cart._input.sources import is_sparse
 from cart._input.targets import Targets
-from cart._problem import Criterion
-from cart._progress import Report
-from cart._rules import Rules, check_counts, make_rules
-from cart._statement import Statement
-from cart._team import Team
-from cart._tree_state import restore_tree, tree_state
+from cart._input.weights import WeightUnit
+from cart._model.state import restore_tree, tree_state
+from cart._model.subtrees import trim_best_first
+from cart._model.tree import Floats, Tree
+from cart._utils.progress import Report
+from cart._utils.thread_pool import Team
 
 MAX_ROWS = 2**31 - 1
 SAMPLED_CELLS = 1 << 20  # For the edges of the bins.

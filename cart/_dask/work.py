@@ -11,20 +11,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._binning import Bins
-from cart._builder import Builder
 from cart._dask.cells import Query
+from cart._dask.partition_kernels import Shard, half_deviances, sides_of
 from cart._dask.partitions import Block, join_blocks
-from cart._engine import Tuning
-from cart._fitted_tree import Floats
-from cart._growth import grow
-from cart._input.sample import Sample, Weights, WeightUnit
+from cart._engine.criteria.problem import Criterion
+from cart._engine.criteria.statement import Statement
+from cart._engine.data.binning import Bins
+from cart._engine.data.sample import Sample
+from cart._engine.grow.builder import Builder
+from cart._engine.grow.growth import grow
+from cart._engine.parameters import Rules
+from cart._engine.tuning import Tuning
 from cart._input.schema import Schema
-from cart._problem import Criterion
-from cart._rules import Rules
-from cart._shard import Shard, half_deviances, sides_of
-from cart._statement import Statement
-from cart._team import Team
+from cart._input.weights import Weights, WeightUnit
+from cart._model.tree import Floats
+from cart._utils.thread_pool import Team
 
 Ids = NDArray[np.uint32]
 Frames = list[tuple[int, float]]  # The exponent and centre of each output.

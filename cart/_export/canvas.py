@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cart._extras import import_extra
+from cart._utils.optional_imports import import_extra
 
 INK, FAINT_INK, LINE, TRACK = "#1c2329", "#5a646d", "#aab3bb", "#e6e9ec"
 AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}

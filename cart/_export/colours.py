@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from cart._checks import refuse
-from cart._export.figures import Figures
-from cart._export.numerals import figure_text
-from cart._extras import import_extra
+from cart._inspect.figures import Figures
+from cart._inspect.numerals import figure_text
+from cart._utils.checks import refuse
+from cart._utils.optional_imports import import_extra
 
 # Okabe and Ito's palette, whose colours stay apart in each common form of colour blindness.
 CLASS_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442")

@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 from typing import Any
 
-from cart._checks import check_choice
 from cart._export.colours import Colours
-from cart._export.conditions import Wording, fallback_note, wrap
-from cart._export.figures import Figures, check_view
-from cart._export.numerals import count_text
-from cart._export.splits import Splits
+from cart._inspect.conditions import Wording, fallback_note, wrap
+from cart._inspect.figures import Figures, check_view
+from cart._inspect.numerals import count_text
+from cart._inspect.splits import Splits
+from cart._utils.checks import check_choice
 
 # Graphviz reads entities and backslash escapes even in a plain string.
 ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;", "\n": "\\n"})

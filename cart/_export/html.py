@@ -7,11 +7,11 @@ from string import Template
 from typing import Any
 
 from cart._export.colours import Colours
-from cart._export.conditions import Wording, fallback_note
-from cart._export.figures import Figures
-from cart._export.numerals import count_text
 from cart._export.outline import best_splits
-from cart._export.splits import Splits
+from cart._inspect.conditions import Wording, fallback_note
+from cart._inspect.figures import Figures
+from cart._inspect.numerals import count_text
+from cart._inspect.splits import Splits
 
 N_OPEN_LEAVES = 16
 

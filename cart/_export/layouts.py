@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from cart._export.canvas import FAINT_INK, LINE, Canvas
 from cart._export.colours import Colours
-from cart._export.conditions import fallback_note
-from cart._export.splits import Splits
+from cart._inspect.conditions import fallback_note
+from cart._inspect.splits import Splits
 
 THINNEST, THICKEST = 0.8, 11  # Edges, in points.
 

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._export.figures import classes_of
 from cart._export.onnx_graph import Graph
-from cart._export.splits import Rule, Splits
-from cart._extras import import_extra
 from cart._input.features import Feature
 from cart._input.raw import TIMES
 from cart._input.wide import MAX_EXACT_INTEGER
+from cart._inspect.figures import classes_of
+from cart._inspect.splits import Rule, Splits
+from cart._utils.optional_imports import import_extra
 
 # A 64-bit integer is held as two doubles: its remainder by this, and the rest.
 LOW_RANGE = 2**32
@@ -51,7 +51,7 @@ def export_onnx(model: Any) -> Any:
     """
     splits = Splits(model)
     tree = splits.tree
-    if len(tree._annexes["surrogates"]):
+    if len(tree._side_tables["surrogates"]):
         raise ValueError(
             "export_onnx cannot express surrogate splits. "
             "Fit with missing='learn', or use export_sql."
@@ -79,15 +79,15 @@ def _input_type(splits: Splits, column: int) -> np.dtype[Any]:
         return INT64
     if feature.kind == "id" or (feature.pools and feature.origin != "number"):
         return TEXT
-    if any(isinstance(level, str) for level in feature.named_levels):
+    if any(isinstance(level, str) for level in feature.named_categories):
         return TEXT
-    whole: list[Any] = [level for level in feature.levels if isinstance(level, int)]
+    whole: list[Any] = [level for level in feature.categories if isinstance(level, int)]
     if feature.is_whole:
         cuts = splits.tree.threshold[splits.tree.feature == column]
         whole = cuts[np.isfinite(cuts)].tolist()
     if max(map(abs, whole), default=0) < MAX_EXACT_INTEGER:
         return DOUBLE
-    if any(isinstance(level, float) for level in feature.levels):
+    if any(isinstance(level, float) for level in feature.categories):
         return DOUBLE
     return INT64 if max(whole) < 2**63 else UINT64
 
@@ -134,13 +134,13 @@ def _matrix(
 
 
 def _operand(graph: Graph, cells: str, feature: Feature, dtype: np.dtype[Any]) -> Operand:
-    op, gap, n_levels = graph.op, _gap(feature, dtype), len(feature.levels)
-    named = feature.named_levels  # Any other value gets the next index.
+    op, gap, n_categories = graph.op, _gap(feature, dtype), len(feature.categories)
+    named = feature.named_categories  # Any other value gets the next index.
     low = None
-    if dtype == DOUBLE and not n_levels:
+    if dtype == DOUBLE and not n_categories:
         return Operand(cells)
     is_gap = op("IsNaN", cells) if dtype == DOUBLE else op("Equal", cells, np.array(gap, dtype))
-    if n_levels or dtype == TEXT:
+    if n_categories or dtype == TEXT:
         levels: list[Any] = [*map(str, named)] if dtype == TEXT else [*named]
         keys = np.array(levels or [gap], dtype)
         if dtype == UINT64:  # The hash table takes only signed keys.
@@ -166,16 +166,18 @@ def _descend(graph: Graph, splits: Splits, operands: dict[int, Operand]) -> str:
     places, missing_right = np.zeros(n_nodes, np.int64), np.zeros(n_nodes, bool)
     cuts, offsets = np.zeros((2, n_nodes)), np.full(n_nodes, np.nan)
     exceptions: list[int] = []
-    stride = 1 + max(len(splits.feature(column).levels) for column in operands)
+    stride = 1 + max(len(splits.feature(column).categories) for column in operands)
     for node in splits.inner_nodes.tolist():
         split = splits[node]
         rule = split.rule
         children[2 * node : 2 * node + 2] = node + 1, splits.rights[node]
         places[node], missing_right[node] = positions[rule.column], not split.missing_left
-        if rule.feature.levels:
+        if rule.feature.categories:
             # The cut sends every level the way of the unseen ones, and a table lists exceptions.
             cuts[0, node], offsets[node] = np.inf if split.unseen_left else -np.inf, node * stride
-            exceptions += [node * stride + level for level in rule.levels(not split.unseen_left)]
+            exceptions += [
+                node * stride + level for level in rule.categories(not split.unseen_left)
+            ]
         else:
             cuts[:, node] = _cut_parts(rule, operands[rule.column])
 

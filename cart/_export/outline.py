@@ -3,7 +3,7 @@
 from heapq import heappop, heappush
 from typing import Any
 
-from cart._export.splits import Splits
+from cart._inspect.splits import Splits
 
 
 def best_splits(

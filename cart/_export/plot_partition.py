@@ -6,23 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from cart._checks import is_count, refuse
 from cart._export.canvas import AS_TYPED, FAINT_INK, INK, axes_or_current
-from cart._export.cells import Column, Columns
 from cart._export.colours import Colours
-from cart._export.figures import Figures, read_outcomes
-from cart._export.numerals import DAY, PER_SECOND, printable
-from cart._export.splits import Rule, Splits
-from cart._extras import import_extra
 from cart._input.features import Feature
 from cart._input.raw import TIMES
+from cart._inspect.cells import Column, Columns
+from cart._inspect.figures import Figures, read_outcomes
+from cart._inspect.numerals import DAY, PER_SECOND, printable
+from cart._inspect.splits import Rule, Splits
+from cart._utils.checks import is_count, refuse
+from cart._utils.optional_imports import import_extra
 
 MAX_POINTS = 3000
 MAX_TICKS = 30
 JITTER = 0.3
 MAX_DRAWN = 1e305  # Matplotlib overflows on wider axes.
 
-Spans = list[tuple[float, float]]  # Level i spans from i - 0.5 to i + 0.5.
+Spans = list[tuple[float, float]]  # Category i spans from i - 0.5 to i + 0.5.
 Region = dict[int, Spans]  # By plotted column.
 
 
@@ -107,9 +107,9 @@ class Scale:
         self.feature = feature
         self.codes = np.where(column.is_missing, np.nan, column.codes).astype(np.float64)
         known = self.codes[np.isfinite(self.codes)]
-        if feature.levels:
-            self.codes[self.codes == len(feature.levels)] = np.nan  # New levels have no place.
-            self.limits = -0.5, len(feature.levels) - 0.5
+        if feature.categories:
+            self.codes[self.codes == len(feature.categories)] = np.nan  # New levels have no place.
+            self.limits = -0.5, len(feature.categories) - 0.5
         elif np.abs(known).max(initial=0) > MAX_DRAWN:
             raise ValueError(f"Column {feature.name!r} holds values too large to draw. Rescale it.")
         elif len(known):
@@ -126,15 +126,15 @@ class Scale:
         return start + codes / (DAY * PER_SECOND[self.feature.unit])
 
     def scatter(self, rows: Any, random: "np.random.Generator") -> Any:
-        jitter = random.uniform(-JITTER, JITTER, len(rows)) if self.feature.levels else 0
+        jitter = random.uniform(-JITTER, JITTER, len(rows)) if self.feature.categories else 0
         return self.place(self.codes[rows]) + jitter
 
     def label(self, axis: Any) -> None:
         feature = self.feature
         unit = " (days)" if feature.kind == "duration" else " (UTC)" if feature.zone else ""
         axis.set_label_text(printable(feature.name) + unit, **AS_TYPED)
-        if feature.levels:
-            _name_ticks(axis, list(map(printable, feature.levels)))
+        if feature.categories:
+            _name_ticks(axis, list(map(printable, feature.categories)))
         elif feature.kind in ("date", "datetime"):
             dates = import_extra("matplotlib.dates", "plot", "plot_partition")
             axis.set_major_locator(dates.AutoDateLocator(tz="UTC"))
@@ -204,21 +204,21 @@ def _typical(feature: Feature, column: Column) -> float:
     codes = column.codes[~column.is_missing]
     if not len(codes):
         return np.nan
-    if feature.levels:
+    if feature.categories:
         return int(np.bincount(codes.astype(np.intp)).argmax())
     return float(np.quantile(codes.astype(np.float64), 0.5, method="lower"))
 
 
 def _side(rule: Rule, code: float) -> bool | None:
     """Whether a value goes left, or None if the rule cannot place it."""
-    if rule.feature.levels:
+    if rule.feature.categories:
         return True if code in rule.left else False if code in rule.right else None
     return None if np.isnan(code) else (code <= rule.threshold) == rule.below_left
 
 
 def _part(rule: Rule, spans: Spans) -> tuple[Spans, Spans, Spans]:
     """What goes left, what goes right, and what the rule cannot place."""
-    if not rule.feature.levels:
+    if not rule.feature.categories:
         cut = rule.threshold
         below = [(low, min(high, cut)) for low, high in spans if low < cut]
         above = [(max(low, cut), high) for low, high in spans if high > cut]

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from cart._checks import check_choice, is_number, refuse
 from cart._export.canvas import Canvas, axes_or_current
 from cart._export.colours import Colours
-from cart._export.conditions import Wording, wrap
-from cart._export.figures import Figures, check_view
 from cart._export.layouts import Shown, Sideways, TopDown
-from cart._export.numerals import count_text
 from cart._export.outline import best_splits
-from cart._export.splits import Splits
+from cart._inspect.conditions import Wording, wrap
+from cart._inspect.figures import Figures, check_view
+from cart._inspect.numerals import count_text
+from cart._inspect.splits import Splits
+from cart._utils.checks import check_choice, is_number, refuse
 
 MAX_TOP_DOWN_LEAVES = 10
 MAX_LEAVES = 40

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from cart._base import LEARNED
-from cart._checks import is_by_name
-from cart._export.splits import Splits
-from cart._extras import import_extra
-from cart._fitted_tree import ROUNDING, Floats, Tree
-from cart._rules import in_order
+from cart._engine.parameters import in_order
+from cart._estimators.base import LEARNED
+from cart._inspect.splits import Splits
+from cart._model.tree import ROUNDING, Floats, Tree
+from cart._utils.checks import is_by_name
+from cart._utils.optional_imports import import_extra
 
 # scikit-learn lacks these criteria. The one named matters only if the estimator is fitted again.
 STAND_INS = {"chi_square": "gini", "error_rate": "gini"}
@@ -67,13 +67,13 @@ def to_sklearn(model: Any) -> Any:
 
 
 def _check_is_numeric(splits: Splits) -> None:
-    if len(splits.tree._annexes["surrogates"]):
+    if len(splits.tree._side_tables["surrogates"]):
         raise ValueError("to_sklearn cannot express surrogate splits. Fit with missing='learn'.")
     for feature in map(splits.feature, splits.used_columns):
         if feature.kind not in ("number", "boolean"):
             raise ValueError(
                 f"to_sklearn needs a tree on numbers, but column {feature.name!r} holds "
-                f"{'categories' if feature.levels else 'times'}. Convert it to numbers and refit."
+                f"{'categories' if feature.categories else 'times'}. Convert it to numbers and refit."
             )
 
 

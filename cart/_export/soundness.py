@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from cart._base import BaseTree
-from cart._export.figures import classes_of
-from cart._threads import check_n_jobs
-from cart._tree import ANNEXES, NODE
-from cart._tree_checks import are_finite, require
+from cart._estimators.base import BaseTree
+from cart._inspect.figures import classes_of
+from cart._model.validation import are_finite, require
+from cart._tree import NODE, SIDE_TABLES
+from cart._utils.threads import check_n_jobs
 
 
 def check_state(state: dict[str, Any]) -> None:
     """Before anything is cast, or sized by a number in the file."""
     annexes = state["annexes"]
-    tables = [(state["nodes"], NODE), *((annexes[name], own) for name, own in ANNEXES.items())]
+    tables = [(state["nodes"], NODE), *((annexes[name], own) for name, own in SIDE_TABLES.items())]
     for fields, dtype in tables:
         for name in dtype.names or ():
             require(fields[name].dtype == dtype[name] and fields[name].ndim == 1, f"array {name!r}")
@@ -43,7 +43,7 @@ def _check_classes(model: Any) -> None:
     require(shapes == [(count,) for count in tree._n_classes], "classes_")
     counts = np.atleast_1d(model.n_classes_)
     require(counts.dtype.kind == "i" and counts.tolist() == tree._n_classes, "n_classes_")
-    listed = tree._annexes["class_weights"]
+    listed = tree._side_tables["class_weights"]
     outputs, classes = np.divmod(listed["key"], tree.max_n_classes)
     require((classes < tree.n_classes[outputs]).all(), "class_weights")
     require(are_finite(listed["value"]) and (listed["value"] > 0).all(), "class_weights")
@@ -51,7 +51,7 @@ def _check_classes(model: Any) -> None:
         n_listed = len(np.unique(listed["node"].astype(np.int64) * tree.n_outputs + outputs))
         is_complete = n_listed == tree.n_leaves * tree.n_outputs
         require(is_complete and not tree._nodes["to_right"][listed["node"]].any(), "class_weights")
-    shares = tree._annexes["values"]["value"]
+    shares = tree._side_tables["values"]["value"]
     require(((shares >= 0) & (shares <= 1)).all(), "values")
     if factors is not None:
         require(tree.n_outputs == 1 and (factors.costs > 0).all(), "class_factors")

@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from cart._checks import check_choice, refuse
-from cart._export.figures import Figures
-from cart._export.splits import Rule, Split, Splits
 from cart._export.sql_dialects import DIALECTS, Dialect
+from cart._inspect.figures import Figures
+from cart._inspect.splits import Rule, Split, Splits
+from cart._utils.checks import check_choice, refuse
 
 # SQLite's parser runs out of stack at about 16 nested CASEs.
 MAX_NESTING = 8
@@ -96,8 +96,8 @@ def _goes(split: Split, is_left: bool, dialect: Dialect) -> str:
         ]
         arms.append(f"WHEN {is_missing} THEN {int(takes_missing)} ELSE {int(takes_unseen)}")
         return f"CASE {' '.join(arms)} END = 1"
-    if rule.feature.levels and takes_unseen:
-        test = dialect.is_among(rule.feature, rule.levels(not is_left), is_negated=True)
+    if rule.feature.categories and takes_unseen:
+        test = dialect.is_among(rule.feature, rule.categories(not is_left), is_negated=True)
     else:
         test = _places(rule, is_left, dialect)
     if not test:
@@ -107,8 +107,12 @@ def _goes(split: Split, is_left: bool, dialect: Dialect) -> str:
 
 def _places(rule: Rule, is_left: bool, dialect: Dialect) -> str:
     """True for the values that the rule itself sends that way. Empty if there are none."""
-    if rule.feature.levels:
-        return dialect.is_among(rule.feature, rule.levels(is_left)) if rule.levels(is_left) else ""
+    if rule.feature.categories:
+        return (
+            dialect.is_among(rule.feature, rule.categories(is_left))
+            if rule.categories(is_left)
+            else ""
+        )
     is_below = is_left == rule.below_left
     if rule.threshold == math.inf:
         return dialect.is_among(rule.feature, (), is_negated=True) if is_below else ""

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cart._export.numerals import PER_SECOND, clock_text
-from cart._export.splits import Rule
 from cart._input.features import Feature
-from cart._input.raw import TIMES, as_level
+from cart._input.raw import TIMES, as_category
+from cart._inspect.numerals import PER_SECOND, clock_text
+from cart._inspect.splits import Rule
 
 
 class SpelledLevels(NamedTuple):
@@ -59,7 +59,7 @@ class Dialect:
 
     def literals(self, values: Sequence[Any]) -> list[str]:
         """All of one SQL type, which is text if they differ."""
-        values = list(map(as_level, values))
+        values = list(map(as_category, values))
         kind = _kind_of(values)
         if kind is str:
             return [self.text(str(value)) for value in values]
@@ -73,8 +73,8 @@ class Dialect:
 
     def is_among(self, feature: Feature, indices: Sequence[int], is_negated: bool = False) -> str:
         """Never true of a gap."""
-        if feature.pools and len(feature.levels) - 1 in indices:
-            indices = sorted(set(range(len(feature.levels))) - set(indices))
+        if feature.pools and len(feature.categories) - 1 in indices:
+            indices = sorted(set(range(len(feature.categories))) - set(indices))
             is_negated = not is_negated
         if not indices:
             is_present = f"{self.name(feature)} IS NOT NULL{self._and_not_nan(feature)}"
@@ -125,7 +125,7 @@ class Dialect:
         return self._levels[feature.name]
 
     def _spell(self, feature: Feature) -> SpelledLevels:
-        column, levels = self.name(feature), feature.named_levels
+        column, levels = self.name(feature), feature.named_categories
         if not levels:
             return SpelledLevels(column, [], feature.origin == "number")
         if feature.origin in ("datetime", "duration", "clock"):
@@ -138,7 +138,7 @@ class Dialect:
 
     def _may_be_nan(self, feature: Feature) -> bool:
         is_number = (
-            self._spelled(feature).are_numbers if feature.levels else feature.kind == "number"
+            self._spelled(feature).are_numbers if feature.categories else feature.kind == "number"
         )
         return bool(self.nan) and is_number
 
@@ -234,7 +234,7 @@ def _day(feature: Feature, count: int) -> str:
 
 
 def _as_time(feature: Feature, level: str) -> tuple[Feature, int]:
-    """A level as `as_level` spelled it: the column as one of times, and its microseconds."""
+    """A level as `as_category` spelled it: the column as one of times, and its microseconds."""
     if feature.origin == "datetime":
         instant, is_zoned = level.removesuffix("+00:00"), level.endswith("+00:00")
         column = Feature(feature.name, "datetime", zone="UTC" if is_zoned else None)

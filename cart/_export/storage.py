@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from cart._base import FORMAT_VERSION, LEARNED, BaseTree
-from cart._checks import is_by_name
-from cart._cv import DecisionTreeClassifierCV, DecisionTreeRegressorCV
-from cart._estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from cart._estimators.base import FORMAT_VERSION, LEARNED, BaseTree
+from cart._estimators.cross_validated import DecisionTreeClassifierCV, DecisionTreeRegressorCV
+from cart._estimators.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from cart._export.json_values import decode, encode
 from cart._export.soundness import check_model, check_state
-from cart._export.splits import fitted_tree
-from cart._tree_checks import require
+from cart._inspect.splits import fitted_tree
+from cart._model.validation import require
+from cart._utils.checks import is_by_name
 
 ESTIMATORS: dict[str, Any] = {
     kind.__name__: kind

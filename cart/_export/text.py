@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from cart._checks import is_count, refuse
-from cart._export.conditions import Wording, rule_condition
-from cart._export.figures import Figures, check_view
-from cart._export.numerals import count_text, figure_text, printable
-from cart._export.splits import Split, Splits
+from cart._inspect.conditions import Wording, rule_condition
+from cart._inspect.figures import Figures, check_view
+from cart._inspect.numerals import count_text, figure_text, printable
+from cart._inspect.splits import Split, Splits
+from cart._utils.checks import is_count, refuse
 
 
 def export_text(
@@ -54,7 +54,7 @@ def export_text(
     for node, parent, depth in splits.walk(last_depth):
         if node:
             text = wording.edge(splits, parent, node)
-            if node == parent + 1 and len(splits.tree._annexes["surrogates"]):
+            if node == parent + 1 and len(splits.tree._side_tables["surrogates"]):
                 text += _surrogates(splits[parent], wording)
             write(depth - 1, text)
         if splits.is_leaf(node) or depth == last_depth:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._checks import is_number, refuse
+from cart._utils.checks import is_number, refuse
 
 Vector = NDArray[np.float64]
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cart._input.objects import read_objects
-from cart._input.raw import TIMES, Level, Raw, as_categories, as_level
+from cart._input.raw import TIMES, Category, Raw, as_categories, as_category
 from cart._input.spelling import refuse_unparsed
 
 Kind = Literal["number", "boolean", "date", "datetime", "duration", "category", "ordered", "id"]
@@ -41,7 +41,7 @@ class Cells(NamedTuple):
     cells: NDArray[Any]
     mask: NDArray[np.bool_] | None = None
     lookup: NDArray[np.float64] | None = None
-    unseen: tuple[Level, ...] = ()
+    unseen: tuple[Category, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Feature:
 
     name: str
     kind: Kind = "number"
-    levels: tuple[Level, ...] = ()  # Sorted, or in their given order.
+    categories: tuple[Category, ...] = ()  # Sorted, or in their given order.
     unit: str = "us"
     zone: str | None = None
     is_whole: bool = False  # Whether its numbers came as integers.
@@ -63,12 +63,12 @@ class Feature:
     origin: Origin | None = None  # What its levels were, if not text; or "clock" for durations.
 
     @property
-    def named_levels(self) -> tuple[Level, ...]:
-        return self.levels[:-1] if self.pools else self.levels
+    def named_categories(self) -> tuple[Category, ...]:
+        return self.categories[:-1] if self.pools else self.categories
 
     @cached_property
-    def index_of(self) -> dict[Level | None, float]:
-        return {level: index for index, level in enumerate(self.levels)} | {None: np.nan}
+    def index_of(self) -> dict[Category | None, float]:
+        return {level: index for index, level in enumerate(self.categories)} | {None: np.nan}
 
     def read(self, raw: Raw, title: str) -> Cells | None:
         """None stands for a column that is all missing."""
@@ -84,13 +84,13 @@ class Feature:
         return _read_times(raw, self.unit) if raw.form in TIMES else Cells(raw.cells, raw.mask)
 
     def _read_levels(self, raw: Raw, title: str) -> Cells:
-        levels, new = list(map(as_level, raw.values or ())), len(self.named_levels)
+        levels, new = list(map(as_category, raw.values or ())), len(self.named_categories)
         lookup = np.array([self.index_of.get(level, new) for level in levels], np.float64)
         if self.pools or new not in lookup:
             return Cells(raw.cells, None, lookup)
         indices = np.flatnonzero((lookup == new) & (raw.counts() > 0))
         unseen = tuple(level for index in indices if (level := levels[index]) is not None)
-        known = {isinstance(level, str) for level in self.levels}
+        known = {isinstance(level, str) for level in self.categories}
         for index in indices if len(known) == 1 else ():
             if isinstance(levels[index], str) not in known:
                 was = "text" if True in known else "numbers"
@@ -138,7 +138,7 @@ def _is_empty(raw: Raw) -> bool:
 
 
 def _learn_levels(raw: Raw, reading: Reading) -> tuple[Feature, Cells | None]:
-    levels, pools = list(map(as_level, raw.values or ())), False
+    levels, pools = list(map(as_category, raw.values or ())), False
     if raw.is_ordered:
         known = [level for level in dict.fromkeys(levels) if level is not None]
     else:
@@ -164,7 +164,7 @@ def _learn_levels(raw: Raw, reading: Reading) -> tuple[Feature, Cells | None]:
     return feature, Cells(raw.cells, None, lookup)
 
 
-def _sorted_levels(levels: list[Level | None], is_wanted: NDArray[np.bool_]) -> list[Level]:
+def _sorted_levels(levels: list[Category | None], is_wanted: NDArray[np.bool_]) -> list[Category]:
     wanted = {levels[index] for index in np.flatnonzero(is_wanted).tolist()}
     numbers = sorted(level for level in wanted if not isinstance(level, str | None))
     return [*numbers, *sorted(level for level in wanted if isinstance(level, str))]

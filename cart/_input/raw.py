@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._columns import count_codes
+from cart._input.table import count_codes
 
-Level = str | int | float
+Category = str | int | float
 Form = Literal["empty", "number", "boolean", "date", "datetime", "duration", "text", "category"]
 TIMES = ("date", "datetime", "duration")
 
@@ -48,7 +48,7 @@ def is_missing(value: Any) -> bool:
     return value is None or not (same is True or same is np.True_)
 
 
-def as_level(value: Any) -> Level | None:
+def as_category(value: Any) -> Category | None:
     """The one spelling of a level: 1.0 is 1, and anything but a number is text. None is a gap."""
     if type(value) is str:
         return value

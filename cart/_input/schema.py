@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._checks import is_by_name, refuse
-from cart._columns import Table
-from cart._errors import UnseenCategoryWarning
 from cart._input.features import Cells, Feature, Reading, learn_feature
 from cart._input.small_frames import as_matrix
 from cart._input.sources import Source, is_sparse, open_source
 from cart._input.sparse import table_by_columns, table_by_rows
-from cart._input.wide import is_blurred, rank_if_blurred
-from cart._threads import Threads, map_columns
+from cart._input.table import Table
+from cart._input.wide import is_rounded_by_float64, rank_if_blurred
+from cart._utils.checks import is_by_name, refuse
+from cart._utils.errors import UnseenCategoryWarning
+from cart._utils.threads import Threads, map_columns
 
 MAX_ROWS = 2**30
 MAX_COLUMNS = 2**27
@@ -44,10 +44,10 @@ class Schema:
         return self._features or [Feature(f"x{index}") for index in range(self.n_features)]
 
     @cached_property
-    def n_levels(self) -> NDArray[np.int32]:
+    def n_categories(self) -> NDArray[np.int32]:
         if self.is_numeric:
             return np.zeros(self.n_features, np.int32)
-        return np.array([len(feature.levels) for feature in self.features], np.int32)
+        return np.array([len(feature.categories) for feature in self.features], np.int32)
 
     @cached_property
     def names(self) -> list[str]:
@@ -125,15 +125,27 @@ class Schema:
         return range(self.n_features)
 
     def state(self) -> dict[str, Any]:
-        features = [asdict(feature) for feature in self._features or ()] or None
+        features = [
+            _renamed(asdict(feature), SAVED_KEYS) for feature in self._features or ()
+        ] or None
         return {"n_features": self.n_features, "features": features, "naming": self.naming}
+
+
+SAVED_KEYS = {"categories": "levels"}
+
+
+def _renamed(fields: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
+    return {names.get(name, name): value for name, value in fields.items()}
 
 
 def restore_schema(state: dict[str, Any]) -> Schema:
     n_features, features = int(state["n_features"]), state["features"]
     if not 0 < n_features <= MAX_COLUMNS or (features and len(features) != n_features):
         raise ValueError("The model is damaged: its columns are miscounted.")
-    features = features and [Feature(**{**f, "levels": tuple(f["levels"])}) for f in features]
+    features = features and [
+        Feature(**_renamed({**f, "levels": tuple(f["levels"])}, {"levels": "categories"}))
+        for f in features
+    ]
     return Schema(n_features, features, state["naming"])
 
 
@@ -148,7 +160,7 @@ def learn_schema(
     listed = listed_columns(parameters["categorical_features"], source)
     if not listed and source.sparse is not None:
         return Schema(n_columns), table_by_columns(source.sparse)
-    if not listed and source.matrix is not None and not is_blurred(source.matrix):
+    if not listed and source.matrix is not None and not is_rounded_by_float64(source.matrix):
         return Schema(n_columns), matrix_table(source.matrix, source.mask)
     schema, columns = learn_columns(source, parameters, threads, is_kept)
     return schema, training_table(schema, n_rows, columns)
@@ -189,7 +201,7 @@ def training_table(
     table = Table(n_rows, len(columns))
     for index, (feature, column) in enumerate(zip(schema.features, columns, strict=True)):
         if column is not None:
-            n_unordered = len(feature.levels) if feature.kind == "category" else 0
+            n_unordered = len(feature.categories) if feature.kind == "category" else 0
             table.set_column(index, column.cells, column.mask, column.lookup, n_unordered)
             if column.lookup is None and ranks_blurred:
                 rank_if_blurred(table, index, column.cells, column.mask, schema.title(index))

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._columns import Table
-from cart._input.wide import is_blurred
+from cart._input.table import Table
+from cart._input.wide import is_rounded_by_float64
 
 MAX_STORED = 2**31 - 2
 
 
 def table_by_columns(X: Any) -> Table:
     X, table = _canonical(X, "csc")
-    if is_blurred(X.data):
+    if is_rounded_by_float64(X.data):
         raise ValueError("Sparse X holds numbers that float64 would round. Pass it dense.")
     return table
 

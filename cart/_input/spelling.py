@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from cart._input.raw import Level
+from cart._input.raw import Category
 
 SAMPLED_LEVELS = 200
 MIN_SHARE = 0.8
@@ -27,7 +27,7 @@ _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]m)?\s*(?:z|utc|[-+]\d\d:?(?
 _TIME = re.compile(rf"{_DAY}(?:[t,\s]\s*{_CLOCK})?|(?:\d+ days?,? )?{_CLOCK}", re.IGNORECASE)
 
 
-def refuse_unparsed(levels: list[Level], title: str) -> None:
+def refuse_unparsed(levels: list[Category], title: str) -> None:
     """`levels` are sorted, so that the answer does not depend on the order of the rows."""
     texts = [str(level).strip() for level in levels[:: len(levels) // SAMPLED_LEVELS + 1]]
     texts = [text for text in texts if text.lower() not in _GAPS]

@@ -11,6 +11,8 @@ from cart._input.wide import may_be_rounded
 
 MAX_COUNTED_RANGE = 1 << 16
 
+MAX_CLASSES = 2**24  # Times outputs.
+
 
 class Targets(NamedTuple):
     values: NDArray[np.float64]  # A vector, or a matrix if there are several outputs.

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._columns import Table
+from cart._input.table import Table
 
 MAX_EXACT_INTEGER = 2**53
 
 
-def is_blurred(cells: NDArray[Any]) -> bool:
+def is_rounded_by_float64(cells: NDArray[Any]) -> bool:
     if cells.dtype.itemsize < 8 or cells.dtype == np.float64 or not cells.size:
         return False
     if cells.dtype.kind != "f":
@@ -27,7 +27,7 @@ def may_be_rounded(cells: NDArray[Any]) -> bool:
 def rank_if_blurred(
     table: Table, index: int, cells: NDArray[Any], mask: NDArray[np.bool_] | None, title: str
 ) -> None:
-    if not is_blurred(cells):
+    if not is_rounded_by_float64(cells):
         return
     values, ranks = np.unique(cells, return_inverse=True)
     if cells.dtype.kind == "f":

@@ -1,0 +1,1 @@
+"""Grows trees from a table, its targets and checked parameters."""

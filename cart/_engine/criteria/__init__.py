@@ -1,0 +1,1 @@
+"""The impurity criteria, one to a file."""

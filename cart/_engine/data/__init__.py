@@ -1,0 +1,1 @@
+"""The training data, encoded for the searches."""

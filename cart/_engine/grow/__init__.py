@@ -1,0 +1,1 @@
+"""The order in which nodes grow, and what happens at each one."""

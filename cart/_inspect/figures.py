@@ -1,0 +1,140 @@
+"""What each node holds: its rows, its prediction and its rates."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cart._input.targets import read_targets
+from cart._inspect.numerals import count_text, figure_text, percent_text, printable
+from cart._inspect.splits import fitted_tree
+from cart._model.tree import Floats
+from cart._utils.checks import is_count, refuse
+
+
+def classes_of(model: Any) -> list[NDArray[Any]]:
+    """The labels of each output. Empty for regression."""
+    if not model.tree_._n_classes:
+        return []
+    return [model.classes_] if model.tree_.n_outputs == 1 else list(model.classes_)
+
+
+def plain_labels(classes: NDArray[Any]) -> list[Any]:
+    # tolist would turn times in nanoseconds into integers.
+    return list(classes) if classes.dtype.kind in "mM" else list(classes.tolist())
+
+
+def one_or_all(by_output: list[Any]) -> Any:
+    return by_output[0] if len(by_output) == 1 else tuple(by_output)
+
+
+def check_view(max_depth: Any, **counts: Any) -> None:
+    if max_depth is not None and not is_count(max_depth, 0):
+        refuse("max_depth", max_depth, "None or an int of at least 0")
+    for name, count in counts.items():
+        if not is_count(count, 0):
+            refuse(name, count, "an int of at least 0")
+
+
+class Figures:
+    def __init__(self, model: Any, class_names: Any = None, decimals: int = 2) -> None:
+        self.tree = tree = fitted_tree(model)
+        self.decimals = decimals
+        # Chi-square judges splits, and its nodes report Gini.
+        self.criterion = printable(model.criterion).replace("chi_square", "gini")
+        self.statistic = "median" if model.criterion == "absolute_error" else "mean"
+        self.rows: list[int] = tree.n_node_samples.tolist()
+        self.labels = [plain_labels(classes) for classes in classes_of(model)]
+        self.names = self._checked_names(class_names)
+        # A number, or the index of a class, for each node and output.
+        self.predictions = tree._predictions.reshape(tree.node_count, tree.n_outputs)
+
+    @cached_property
+    def rates(self) -> Floats:
+        """By node, output and class: shares of the sample weight, as if no class were favoured."""
+        weights, factors = self.tree._classes.weights(), self.tree._class_factors
+        with np.errstate(under="ignore"):
+            for factor in (factors.class_weight, factors.priors) if factors else ():
+                weights /= np.where(factor > 0, factor, 1)
+            return np.asarray(weights / weights.sum(axis=2, keepdims=True))
+
+    def prediction(self, node: int) -> Any:
+        values = self.predictions[node].tolist()
+        if self.labels:
+            values = [labels[index] for labels, index in zip(self.labels, values, strict=True)]
+        return one_or_all(values)
+
+    def by_label(self, rates: Floats) -> Any:
+        """One node's rates as a dict, or a dict for each of several outputs."""
+        pairs = zip(self.labels, rates.tolist(), strict=True)
+        return one_or_all([dict(zip(labels, own, strict=False)) for labels, own in pairs])
+
+    def prediction_text(self, node: int) -> str:
+        values = self.predictions[node].tolist()
+        if self.labels:
+            return ", ".join(names[index] for names, index in zip(self.names, values, strict=True))
+        return ", ".join(figure_text(value, self.decimals) for value in values)
+
+    def rate_text(self, node: int, decimals: int = 0) -> str:
+        """The rate of the second of two classes, so that leaves compare; else of the predicted."""
+        texts = []
+        for output, names in enumerate(self.names):
+            index = 1 if len(names) == 2 else self.predictions[node, output]
+            texts.append(
+                f"{percent_text(self.rates[node, output, index], decimals)} {names[index]}"
+            )
+        return ", ".join(texts)
+
+    def size_text(self, node: int, as_share: bool = False, has_unit: bool = True) -> str:
+        if as_share:
+            return percent_text(self.rows[node] / self.rows[0], 1) + " of rows" * has_unit
+        return count_text(self.rows[node], "row", "rows") if has_unit else f"{self.rows[node]:,}"
+
+    def details(
+        self, node: int, label: str, impurity: bool, node_ids: bool, proportion: bool
+    ) -> list[str]:
+        """The lines under a node's prediction, by the options of scikit-learn's drawings."""
+        is_named = label == "all" or (label == "root" and node == 0)
+        lines = [self.rate_text(node)] if self.labels else []
+        lines.append(self.size_text(node, proportion, is_named))
+        if impurity:
+            value = figure_text(float(self.tree.impurity[node]), self.decimals)
+            lines.append(f"{self.criterion.replace('_', ' ')} {value}" if is_named else value)
+        if node_ids:
+            lines.append(f"node {node}" if is_named else f"#{node}")
+        return lines
+
+    def _checked_names(self, given: Any) -> list[list[str]]:
+        if given is None or isinstance(given, bool) or not self.labels:
+            names = self.labels
+        elif isinstance(given, str) or not np.iterable(given):
+            refuse("class_names", given, "a list with a name for each class")
+        else:
+            names = [list(given)] if len(self.labels) == 1 else [list(own) for own in given]
+            if list(map(len, names)) != self.tree._n_classes:
+                refuse("class_names", given, f"{one_or_all(self.tree._n_classes)} names")
+        return [[printable(name) for name in own] for own in names]
+
+
+def read_outcomes(figures: Figures, y: Any, n_rows: int) -> NDArray[Any]:
+    """By row and output: numbers, or indices into the model's classes."""
+    targets = read_targets(y, n_rows, are_labels=bool(figures.labels))
+    if targets.n_outputs != figures.tree.n_outputs:
+        raise ValueError(
+            f"y has {targets.n_outputs} outputs, but the model has {figures.tree.n_outputs}."
+        )
+    values = targets.values.reshape(n_rows, targets.n_outputs)
+    if not figures.labels:
+        return values
+    indices = values.astype(np.intp)
+    for output, (known, given) in enumerate(zip(figures.labels, targets.classes, strict=True)):
+        index_of = {label: index for index, label in enumerate(known)}
+        unknown = [label for label in plain_labels(given) if label not in index_of]
+        if unknown:
+            raise ValueError(
+                f"y holds the label {unknown[0]!r}, which the model never saw. Drop such rows."
+            )
+        lookup = np.array([index_of[label] for label in plain_labels(given)], np.intp)
+        indices[:, output] = lookup[indices[:, output]]
+    return indices

@@ -1,5 +1,0 @@
-from cart._histogram cimport Histograms
-
-
-cdef class Slices(Histograms):
-    pass

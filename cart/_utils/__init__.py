@@ -1,0 +1,1 @@
+"""Threads, buffers, errors and optional imports."""

@@ -1,0 +1,109 @@
+"""Promise 7: no crash, hang or recursion limit."""
+
+import copy
+import multiprocessing
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import forced
+
+import cart
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(60_000, 6))
+Y = X[:, 0] * X[:, 1] + RNG.normal(size=len(X))
+
+
+@pytest.mark.parametrize("tuning", ["automatic", "histogram"])
+def test_a_tree_five_thousand_deep_fits_predicts_and_pickles(tuning):
+    x, y = np.arange(5001)[:, None], np.arange(5001) % 2
+    with forced(tuning):
+        model = pickle.loads(pickle.dumps(cart.DecisionTreeClassifier().fit(x, y)))
+    assert model.get_depth() == 5000
+    assert (model.predict(x) == y).all()
+    assert model.decision_path(x[-1:]).sum() == 5001
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("to_right", -1), ("to_right", 1), ("to_right", 2**31 - 1), ("feature", -1), ("feature", 6)],
+)
+def test_a_tampered_node_is_refused(field, value):
+    state = copy.deepcopy(cart.DecisionTreeRegressor(max_depth=3).fit(X, Y).__getstate__())
+    state["tree"]["nodes"][field][1] = value
+    with pytest.raises(ValueError, match="damaged"):
+        cart.DecisionTreeRegressor().__setstate__(state)
+
+
+def test_the_node_arrays_are_read_only():
+    tree = cart.DecisionTreeRegressor(max_depth=3).fit(X, Y).tree_
+    for name in ("children_left", "children_right", "feature", "threshold", "value"):
+        with pytest.raises(ValueError, match="read-only"):
+            getattr(tree, name)[0] = 99
+
+
+def count_leaves(_):
+    return cart.DecisionTreeRegressor(max_depth=6, n_jobs=2).fit(X, Y).get_n_leaves()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+def test_a_forked_process_can_fit_after_its_parent():
+    expected = count_leaves(None)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(count_leaves, [None]).get(timeout=120) == expected
+
+
+def test_many_threads_can_predict_at_once():
+    model = cart.DecisionTreeRegressor().fit(X, Y)
+    with ThreadPoolExecutor(8) as pool:
+        for predictions in pool.map(model.predict, [X] * 16):
+            assert (predictions == Y).all()
+
+
+@pytest.fixture
+def _interruptible():
+    # A shell starts background jobs with SIGINT ignored.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, earlier)
+
+
+@pytest.mark.usefixtures("_interruptible")
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize(
+    "model",
+    [
+        cart.DecisionTreeClassifier(n_jobs=1),
+        cart.DecisionTreeClassifier(n_jobs=3),
+        cart.DecisionTreeClassifier(max_leaf_nodes=10**6),
+        cart.DecisionTreeClassifierCV(cv=2),
+    ],
+)
+@pytest.mark.parametrize("n_rows", [130_000, 2_000_000])
+def test_ctrl_c_ends_a_fit_and_leaves_the_earlier_model(model, n_rows):
+    # Alternating labels peel off one row a level, so this fit would run for long.
+    x = np.arange(n_rows)[:, None]
+    model.fit([[0], [1]] * 9, ["a", "b"] * 9)
+    earlier = set(threading.enumerate())
+    threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(x, x[:, 0] % 2)
+    assert model.predict([[0], [1]]).tolist() == ["a", "b"]
+    for thread in set(threading.enumerate()) - earlier:
+        thread.join(120)
+        assert not thread.is_alive()
+
+
+def test_importing_the_source_folder_explains_itself():
+    command = [sys.executable, "-S", "-c", "import cart"]
+    result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
+    assert "hides the installed package" in result.stderr

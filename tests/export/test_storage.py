@@ -1,0 +1,180 @@
+"""`save` and `load`. Run as a script, this writes the fixture of the current format."""
+
+import copy
+import datetime as dt
+import json
+import os
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from export_cases import ALLOWS_UNSEEN, CASES, deep, fitted, pooled, probes
+
+import cart
+from cart._estimators.base import FORMAT_VERSION
+
+pytestmark = pytest.mark.filterwarnings(ALLOWS_UNSEEN)
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+SMALL_X = pd.DataFrame(
+    {
+        "age": [20, 25, np.nan, 60, 65, 70, 75, 80],
+        "plan": ["a", "b", "b", "a", "a", "b", "b", "b"],
+        "joined": pd.to_datetime(["2024-03-01"] * 8),
+    }
+)
+SMALL_Y = ["no", "no", "no", "no", "yes", "yes", "yes", "yes"]
+FIXTURE_Y = ["no", "no", "no", "yes", "yes", "maybe", "maybe", "maybe"]
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.json"
+
+
+def reloaded(model, path):
+    cart.save(model, path)
+    json.loads(path.read_text(), parse_constant=pytest.fail)
+    return cart.load(path)
+
+
+def assert_identical(first, second):
+    assert type(first) is type(second)
+    if isinstance(first, dict):
+        assert first.keys() == second.keys()
+        first, second = list(first.values()), [second[key] for key in first]
+    if isinstance(first, np.ndarray):
+        assert (first.dtype, first.shape) == (second.dtype, second.shape)
+        if first.dtype != object:
+            assert first.tobytes() == second.tobytes()
+            return
+    if isinstance(first, list | tuple | np.ndarray):
+        for pair in zip(first, second, strict=True):
+            assert_identical(*pair)
+    else:
+        assert first == second
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_model_comes_back_bit_for_bit(name, path):
+    model, X = fitted(name)[0], probes(name)
+    restored = reloaded(model, path)
+    assert_identical(model.__getstate__(), restored.__getstate__())
+    np.testing.assert_array_equal(restored.predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array([True, False]),
+        np.array([1, 2], np.float32),
+        np.array([0, 2**64 - 1], np.uint64),
+        np.array([b"a", b"\xff"]),
+        np.array(["2024-01-01", "2025-01-01"], "M8[ns]"),
+        np.array([dt.date(2024, 1, 1), dt.date(2025, 1, 1)]),
+        np.array([Decimal("1.10"), Decimal(2)]),
+        np.array(["\ud800", "$"], object),
+    ],
+)
+def test_labels_keep_their_type(labels, path):
+    model = cart.DecisionTreeClassifier(class_weight={labels[0]: np.float32(2)})
+    model.fit([[0], [1]], labels)
+    assert_identical(model.__getstate__(), reloaded(model, path).__getstate__())
+
+
+def test_cv_results_a_deep_tree_and_pooled_ids_come_back(path):
+    validated = cart.DecisionTreeClassifierCV(cv=2).fit(SMALL_X, SMALL_Y)
+    for model in (validated, deep()[0], pooled()[0]):
+        assert_identical(model.__getstate__(), reloaded(model, path).__getstate__())
+
+
+@pytest.mark.parametrize("make", [np.random.RandomState, np.random.default_rng])
+def test_a_random_state_goes_on_from_where_it_was(make, path):
+    model = cart.DecisionTreeClassifier(random_state=make(0)).fit(SMALL_X, SMALL_Y)
+    assert reloaded(model, path).random_state.random() == model.random_state.random()
+
+
+def test_pandas_parameters_keep_their_meaning_and_a_splitter_its_name(path):
+    from sklearn.model_selection import KFold
+
+    order = ["yes", "no"]
+    model = cart.DecisionTreeClassifierCV(
+        cv=KFold(2),
+        priors=pd.Series([0.9, 0.1], order),
+        cost_matrix=pd.DataFrame([[0, 5], [1, 0]], order, order),
+    )
+    restored = reloaded(model.fit(SMALL_X, SMALL_Y[::2] * 2), path)
+    assert restored.cv == repr(KFold(2))
+    assert restored.priors == {"yes": 0.9, "no": 0.1}
+    assert restored.cost_matrix.tolist() == [[0, 1], [5, 0]]
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+def test_a_file_of_each_format_loads(version):
+    model = cart.load(FIXTURES / f"format_{version}.json")
+    assert model.predict(SMALL_X).tolist() == FIXTURE_Y
+    assert model.feature_names_in_.tolist() == ["age", "plan", "joined"]
+
+
+def test_a_failed_save_leaves_the_earlier_file(path, monkeypatch):
+    def fail(descriptor):
+        raise OSError("disk full")
+
+    path.write_text("earlier")
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(OSError, match="disk full"):
+        cart.save(fitted("costs")[0], path)
+    assert path.read_text() == "earlier"
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b'{"format": 99, "tree": {"$": "novelty"}}', "newer format"),
+        (b'{"format": 1, "estimator": "os.system"}', "damaged"),
+        (b"[" * 100_000, "damaged"),
+        (b"\x80\x04\x95", "damaged"),
+        (b"", "damaged"),
+    ],
+    ids=["newer", "foreign", "nested", "pickle", "empty"],
+)
+def test_other_files_are_refused(content, message, path):
+    path.write_bytes(content)
+    with pytest.raises(ValueError, match=message):
+        cart.load(path)
+
+
+def places(value, trail=()):
+    yield trail
+    keys = value if isinstance(value, dict) else range(len(value) if type(value) is list else 0)
+    for key in list(keys)[: None if isinstance(value, dict) else 3]:
+        yield from places(value[key], (*trail, key))
+
+
+@pytest.mark.parametrize("missing", ["learn", "surrogate"])
+def test_a_tampered_file_is_refused_or_still_predicts(missing, path):
+    model = cart.DecisionTreeClassifier(missing=missing, cost_matrix=1 - np.eye(3))
+    cart.save(model.fit(SMALL_X, FIXTURE_Y), path)
+    document, n_refused = json.loads(path.read_text()), 0
+    for *trail, key in list(places(document))[1:]:
+        for value in (-1, 2, 2**31 - 1, None, "nan", []):
+            damaged = parent = copy.deepcopy(document)
+            for step in trail:
+                parent = parent[step]
+            parent[key] = value
+            path.write_text(json.dumps(damaged))
+            try:
+                restored = cart.load(path)
+                n_rows = len(restored.predict(SMALL_X)), len(restored.predict_proba(SMALL_X))
+            except ValueError:
+                n_refused += 1
+            else:
+                assert n_rows == (8, 8)
+    assert n_refused > 1000
+
+
+if __name__ == "__main__":
+    model = cart.DecisionTreeClassifier().fit(SMALL_X, FIXTURE_Y)
+    cart.save(model, FIXTURES / f"format_{FORMAT_VERSION}.json")
