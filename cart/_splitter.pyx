@@ -6,17 +6,16 @@ from libc.string cimport memcpy
 from cart._input.table cimport read_rows
 from cart._engine.search.contest cimport offer_column, open_contest, reopen
 from cart._engine.search.categorical.items cimport Draw
-from cart._engine.criteria.problem cimport ABSOLUTE_ERROR, ERROR_RATE, GINI, LEARN, scramble
+from cart._engine.criteria.problem cimport ABSOLUTE_ERROR, ERROR_RATE, GINI, LEARN, COLUMN_DRAW, random_bits
 from cart._engine.search.scan cimport scan, whole_node
 from cart._engine.data.sorting cimport index_of, rank_of
-from cart._engine.criteria.summary cimport sort_indices
 
 
 cdef inline void draw_column(
     uint32_t* columns, intp n_columns, uint64_t seed, intp draw
 ) noexcept nogil:
     # One step of a shuffle. Doing it again undoes it.
-    cdef intp other = draw + (((scramble(seed + draw) >> 32) * (n_columns - draw)) >> 32)
+    cdef intp other = draw + (((random_bits(seed, COLUMN_DRAW, draw) >> 32) * (n_columns - draw)) >> 32)
     columns[draw], columns[other] = columns[other], columns[draw]
 
 
@@ -40,7 +39,6 @@ cdef int search_drawn_columns(
     for draw in range(n_drawn):
         draw_column(shuffled, n_columns, seed, draw)
     memcpy(self.drawn_columns, shuffled, n_drawn * sizeof(uint32_t))
-    sort_indices(self.drawn_columns, n_drawn)
     hold_contest(search, context, self.drawn_columns, n_drawn, contest)
     # An unlucky draw must not make a leaf: go on until some column can split.
     while takes_any and contest.split.column < 0 and n_drawn < n_columns:

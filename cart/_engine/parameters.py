@@ -192,7 +192,9 @@ def _max_features(value: Any, n_columns: int, is_classifier: bool) -> int:
 
 def _seed(random_state: Any, is_needed: bool) -> int:
     if is_count(random_state, 0):
-        return int(random_state) % 2**64
+        # Hashed, so that neighbouring seeds share no draws.
+        sequence = np.random.SeedSequence(int(random_state)) if is_needed else None
+        return 0 if sequence is None else int(sequence.generate_state(1, np.uint64)[0])
     if random_state is None:
         # NumPy's global state, so that np.random.seed repeats a fit as it does in scikit-learn.
         return int.from_bytes(np.random.bytes(8)) if is_needed else 0  # noqa: NPY002

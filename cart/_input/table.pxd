@@ -25,7 +25,7 @@ ctypedef fused cell_t:
     uint64_t
 
 cdef enum CellType:
-    FLOAT16, FLOAT32, FLOAT64, LONG_DOUBLE
+    FLOAT16, FLOAT32, FLOAT64
     INT8, INT16, INT32, INT64
     UINT8, UINT16, UINT32, UINT64
 
@@ -43,6 +43,7 @@ cdef struct Column:
     intp stride
     CellType cell_type
     bint holds_integers
+    const char* residuals  # What rounding took from each float64 cell, or NULL. Same stride.
     const char* mask  # Non-zero where a cell is missing, or NULL.
     intp mask_stride
     const Exact* ranked_values  # If not NULL, the cells are ranks into this array.
@@ -62,7 +63,7 @@ cdef class Table:
     cdef readonly intp n_rows, n_columns
     # Whether one address and two strides reach every cell, as a cell_t and with no mask.
     cdef bint is_plain_matrix
-    cdef bint has_long_integers, has_long_doubles  # Which float64 may round.
+    cdef bint has_long_integers, has_residuals  # Which float64 may round.
     cdef intp column_stride
     cdef list arrays
     cdef readonly bint is_sparse  # By columns.

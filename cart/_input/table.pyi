@@ -17,6 +17,7 @@ class Table:
         mask: _Array | None = None,
         lookup: _Array | None = None,
         n_categories: int = 0,
+        residuals: _Array | None = None,
     ) -> None: ...
     def rank_column(
         self, index: int, ranks: _Array, mask: _Array | None, values: _Array

@@ -17,7 +17,6 @@ cdef enum:
     ROWS_AHEAD = 64
 
 CELL_TYPES = {
-    ("f", sizeof(long double)): LONG_DOUBLE,
     ("f", 2): FLOAT16, ("f", 4): FLOAT32, ("f", 8): FLOAT64,
     ("i", 1): INT8, ("i", 2): INT16, ("i", 4): INT32, ("i", 8): INT64,
     ("u", 1): UINT8, ("u", 2): UINT16, ("u", 4): UINT32, ("u", 8): UINT64,
@@ -57,23 +56,30 @@ cdef class Table:
         if matrix.ndim != 2 or matrix.shape[0] != self.n_rows or matrix.shape[1] != self.n_columns:
             raise ValueError("the matrix must have the table's shape")
         cdef Column column = describe(self, matrix, mask)
+        matrix = self.arrays[len(self.arrays) - 1]
         for index in range(self.n_columns):
             self.columns[index] = column
             column.cells += matrix.strides[1]
+            if column.residuals != NULL:
+                column.residuals += matrix.strides[1]
             if mask is not None:
                 column.mask += mask.strides[1]
-        self.is_plain_matrix = mask is None and column.cell_type not in (FLOAT16, LONG_DOUBLE)
+        self.is_plain_matrix = mask is None and column.cell_type != FLOAT16
         self.column_stride = matrix.strides[1]
 
     def set_column(
         self, intp index, cnp.ndarray cells not None, cnp.ndarray mask=None,
-        const double[::1] lookup=None, intp n_categories=0,
+        const double[::1] lookup=None, intp n_categories=0, cnp.ndarray residuals=None,
     ):
-        """Set one column. With `lookup`, a cell is an index into that."""
+        """Set one column. With `lookup`, a cell is an index into that.
+
+        With `residuals`, a value is the exact sum of its float64 cell and its residual, and the
+        cell must be that sum rounded.
+        """
         if not 0 <= index < self.n_columns or cells.ndim != 1 or len(cells) != self.n_rows:
             raise ValueError("the cells must make a whole column")
         cdef Column* column = &self.columns[index]
-        column[0] = describe(self, cells, mask)
+        column[0] = describe(self, cells, mask, residuals)
         self.is_plain_matrix = False
         if lookup is not None:
             self.arrays.append(np.append(NAN, lookup))  # So that index -1 is missing.
@@ -166,9 +172,16 @@ def count_codes(cnp.ndarray codes not None, intp n_codes):
     return counts.base.sum(axis=0)[:n_codes]
 
 
-cdef Column describe(Table table, cnp.ndarray cells, cnp.ndarray mask):
+cdef Column describe(Table table, cnp.ndarray cells, cnp.ndarray mask, residuals=None):
     cdef Column column
     memset(&column, 0, sizeof(column))
+    if cells.dtype.itemsize > 8:
+        with np.errstate(all="ignore"):
+            nearest = cells.astype(np.float64)
+            cells, residuals = nearest, cells - nearest
+    if residuals is not None:
+        cells, residuals = np.array([cells, residuals], np.float64)
+        column.residuals, table.has_residuals = cnp.PyArray_BYTES(residuals), True
     column.cells, column.stride = cnp.PyArray_BYTES(cells), cells.strides[0]
     column.cell_type = cell_type_of(cells)
     column.holds_integers = column.cell_type >= INT8
@@ -177,8 +190,7 @@ cdef Column describe(Table table, cnp.ndarray cells, cnp.ndarray mask):
             raise ValueError("a mask must have the shape of its cells")
         column.mask, column.mask_stride = cnp.PyArray_BYTES(mask), mask.strides[0]
     table.has_long_integers |= column.cell_type in (INT64, UINT64)
-    table.has_long_doubles |= column.cell_type == LONG_DOUBLE
-    table.arrays += [cells, mask]
+    table.arrays += [mask, residuals, cells]
     return column
 
 
@@ -193,12 +205,6 @@ cdef inline double load_half(const char* address) noexcept nogil:
     else:
         size = ldexp(fraction + 1024, exponent - 25)
     return -size if bits >> 15 else size
-
-
-cdef inline long double load_long_double(const char* address) noexcept nogil:
-    cdef long double cell
-    memcpy(&cell, address, sizeof(cell))
-    return cell
 
 
 cdef inline void convert(
@@ -249,10 +255,7 @@ cdef vectorised_void read(
     else:
         for i in range(count):
             row = i if rows == NULL else <intp> rows[i]
-            if cell_type == FLOAT16:
-                values[i] = load_half(cells + row * stride)
-            else:
-                values[i] = <double> load_long_double(cells + row * stride)
+            values[i] = load_half(cells + row * stride)
     if column.lookup != NULL:
         for i in range(count):
             row = <intp> values[i]
@@ -329,8 +332,8 @@ cdef Exact read_exact(Table table, intp row, intp index) noexcept nogil:
         return value
     if column.ranked_values != NULL:
         return column.ranked_values[<intp> value.nearest]
-    if column.cell_type == LONG_DOUBLE:
-        value.residual = <double> (load_long_double(address) - value.nearest)
+    if column.residuals != NULL:
+        value.residual = load_cell(<const double*> (column.residuals + row * column.stride))
     elif column.cell_type == INT64 or column.cell_type == UINT64:
         memcpy(&bits, address, sizeof(bits))
         upper = <uint32_t> (bits >> 32)

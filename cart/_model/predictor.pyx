@@ -346,7 +346,7 @@ def route(Router router not None, Table table not None, cnp.ndarray payloads, co
         job.payloads = cnp.PyArray_BYTES(payloads)
         job.payload_size = cnp.PyArray_NBYTES(payloads) // router.n_nodes
     job.output = cnp.PyArray_BYTES(output)
-    job.checks_ties = router.has_residuals or table.has_long_doubles or (
+    job.checks_ties = router.has_residuals or table.has_residuals or (
         table.has_long_integers and router.has_wide_cuts
     )
     job.care = TIES_AND_SURROGATES if job.checks_ties else router.care

@@ -139,6 +139,14 @@ cdef inline uint64_t scramble(uint64_t seed) noexcept nogil:
     return seed ^ (seed >> 31)
 
 
+cdef enum RandomStream:
+    COLUMN_DRAW, THRESHOLD_DRAW, CATEGORY_ORDER_DRAW, CATEGORY_COUNT_DRAW
+
+
+cdef inline uint64_t random_bits(uint64_t seed, RandomStream stream, uint64_t index) noexcept nogil:
+    return scramble(scramble(seed + stream) ^ index)
+
+
 cdef inline Place child_place(Place parent, bint is_right, intp left_count) noexcept nogil:
     parent.start += is_right * left_count
     parent.depth += 1

@@ -18,7 +18,8 @@ from cart._engine.criteria.problem cimport (
     Frame,
     deviation,
     is_plain,
-    scramble,
+    THRESHOLD_DRAW,
+    random_bits,
     weight_of,
 )
 from cart._engine.criteria.summary cimport sort_indices
@@ -237,7 +238,7 @@ cdef class Items(Workspace):
         self, const Summary* node, intp column, const double* values, intp count
     ) noexcept nogil:
         # Uniform between the lowest and highest finite values.
-        cdef unsigned long long bits = scramble(scramble(node.place.seed) ^ column)
+        cdef unsigned long long bits = random_bits(node.place.seed, THRESHOLD_DRAW, column)
         cdef double share = ldexp(bits >> 11, -53)
         cdef double ends[2]
         cdef intp i

@@ -5,7 +5,7 @@ from libc.string cimport memset
 
 from cart._utils.common cimport intp, larger
 from cart._engine.criteria.impurity cimport CLASSES, SUM, WEIGHT
-from cart._engine.criteria.problem cimport ABSOLUTE_ERROR, CHI_SQUARE, Summary, part_of, scramble, tie_width
+from cart._engine.criteria.problem cimport ABSOLUTE_ERROR, CHI_SQUARE, Summary, CATEGORY_ORDER_DRAW, part_of, random_bits, scramble, tie_width
 from cart._engine.data.sorting cimport index_of
 from cart._engine.criteria.summary cimport sort_indices
 
@@ -111,7 +111,7 @@ cdef class LevelOrder(Workspace):
         if items.problem.cuts_at_random:
             for item in range(count):
                 keys[item] = scramble(
-                    scramble(items.node.place.seed + items.column) ^ items.levels[item]
+                    random_bits(items.node.place.seed, CATEGORY_ORDER_DRAW, items.column) ^ items.levels[item]
                 ) >> 11
         elif items.problem.outputs == NULL and not items.problem.n_classes:
             scale = items.node.loss / items.node.weight

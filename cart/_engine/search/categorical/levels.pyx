@@ -20,7 +20,8 @@ from cart._engine.criteria.problem cimport (
     POISSON,
     Summary,
     part_of,
-    scramble,
+    CATEGORY_COUNT_DRAW,
+    random_bits,
 )
 from cart._engine.criteria.terms cimport are_leaves, is_allowed, leave_out, leave_out_records, terms_for
 
@@ -155,7 +156,7 @@ cdef int try_ordered(LevelSearch self) except -1 nogil:
     if self.node.criterion == ABSOLUTE_ERROR:
         score_medians(self, ORDERED)
     if self.problem.cuts_at_random:
-        drawn = 1 + scramble(self.node.place.seed ^ self.column) % (count - 1)
+        drawn = 1 + random_bits(self.node.place.seed, CATEGORY_COUNT_DRAW, self.column) % (count - 1)
     for k in range(1, count):
         add_records(self.sums, self.sums, record_of(self, order[k - 1]), width)
         if not drawn or k == drawn:
@@ -176,7 +177,7 @@ cdef int try_alone(LevelSearch self) except -1 nogil:
     if self.node.criterion == ABSOLUTE_ERROR:
         score_medians(self, ALONE)
     if self.problem.cuts_at_random:
-        first = scramble(self.node.place.seed ^ self.column) % self.n_items
+        first = random_bits(self.node.place.seed, CATEGORY_COUNT_DRAW, self.column) % self.n_items
         end = first + 1
     for item in range(min(end, self.n_categories)):
         add_records(rest, before, after + (item + 1) * width, width)

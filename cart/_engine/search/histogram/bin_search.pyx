@@ -147,7 +147,8 @@ cdef int survey_sliced_columns(
     cdef Run run
     desk.surrounded = NULL
     for i in range(n_columns):
-        while lead < survey.leads + survey.n_leads and lead.column <= <int> columns[i]:
+        lead = survey.leads
+        while lead < survey.leads + survey.n_leads:
             if lead.column == <int> columns[i] and lead.kind == INSIDE and lead.gain >= bar:
                 surround(search, desk, survey.node, lead, &run)
                 lead.gain = survey_slices(survey, slices + lead.code * size, n_slices, &run)

@@ -64,7 +64,11 @@ cdef inline const uint8_t* row_codes(const Chunk* chunk, intp i) noexcept nogil:
 
 
 cdef inline bint are_adjacent(const Chunk* chunk) noexcept nogil:
-    return chunk.columns[chunk.n_columns - 1] - chunk.columns[0] == chunk.n_columns - 1
+    cdef intp i
+    for i in range(chunk.n_columns):
+        if chunk.columns[i] != chunk.columns[0] + i:
+            return False
+    return True
 
 
 cdef inline intp code_at(
