@@ -1,5 +1,6 @@
 """y as float64: numbers, or the index of each label."""
 
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +27,29 @@ class Targets(NamedTuple):
         """The lowest and highest value in the rows of positive weight."""
         values = self.values if weights is None else self.values[weights > 0]
         return float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
+
+
+def check_same_row_order(X: Any, values: Any, name: str) -> None:
+    """Raise if the pandas index of `values` holds the labels of X's index in another order.
+
+    Rows are paired by position, but pandas would pair these by label, so either may be meant.
+    """
+    pandas = sys.modules.get("pandas")
+    ours, theirs = getattr(X, "index", None), getattr(values, "index", None)
+    if not (pandas and isinstance(ours, pandas.Index) and isinstance(theirs, pandas.Index)):
+        return
+    if len(ours) != len(theirs) or ours.nlevels != theirs.nlevels or ours.equals(theirs):
+        return
+    # A few labels are enough to tell most unrelated indexes apart, without hashing them all.
+    sample = theirs[:: len(theirs) // 64 + 1]
+    if not sample.isin(ours[ours.isin(sample)]).all():
+        return
+    if ours.isin(theirs).all() and theirs.isin(ours).all() and (ours != theirs).any():
+        by_label = f"{name}.loc[X.index] to pair them by label, or " if theirs.is_unique else ""
+        raise ValueError(
+            f"The index of {name} has the labels of X's index in another order, so their rows may "
+            f"not correspond. Pass {by_label}{name}.to_numpy() to pair them by position."
+        )
 
 
 def read_targets(y: Any, n_rows: int, *, are_labels: bool) -> Targets:
