@@ -12,14 +12,14 @@ if _find_spec("cart._splitter") is None:
 from cart._estimators.cross_validated import DecisionTreeClassifierCV, DecisionTreeRegressorCV
 from cart._estimators.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from cart._export.graphviz import export_graphviz
-from cart._export.html import export_html
-from cart._export.onnx import export_onnx
-from cart._export.plot_partition import plot_partition
-from cart._export.plot_pruning import plot_pruning
-from cart._export.plot_tree import plot_tree
+from cart._export.html.page import export_html
+from cart._export.onnx.model import export_onnx
+from cart._export.plot.partition import plot_partition
+from cart._export.plot.pruning import plot_pruning
+from cart._export.plot.tree import plot_tree
 from cart._export.sklearn import to_sklearn
-from cart._export.sql import export_sql
-from cart._export.storage import load, save
+from cart._export.sql.expression import export_sql
+from cart._export.storage.files import load, save
 from cart._export.text import export_text
 from cart._inspect.error_bounds import error_bound, pac_sample_size
 from cart._inspect.explain import explain

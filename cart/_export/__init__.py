@@ -1,1 +1,1 @@
-"""Views and formats of a fitted tree, all read from `splits` and `figures`."""
+"""Views and file formats of a fitted tree. They read it through `cart._inspect`."""

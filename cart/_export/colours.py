@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from cart._inspect.figures import Figures
-from cart._inspect.numerals import figure_text
+from cart._inspect.formatting import number_text
+from cart._inspect.node_values import NodeValues
 from cart._utils.checks import refuse
 from cart._utils.optional_imports import import_extra
 
@@ -25,12 +25,12 @@ def blend(start: str, end: str, share: float) -> str:
 class Colours:
     """Scaled to the nodes that a view shows as `leaves`."""
 
-    def __init__(self, figures: Figures, leaves: Any, given: Any = None) -> None:
-        self.figures, values = figures, figures.predictions[leaves, 0]
+    def __init__(self, node_values: NodeValues, leaves: Any, given: Any = None) -> None:
+        self.node_values, values = node_values, node_values.predictions[leaves, 0]
         self.of_class: list[str] = []
-        if figures.labels:
+        if node_values.labels:
             self.of_class = self._class_colours(values, given)
-            pairs = list(zip(figures.names[0], self.of_class, strict=True))
+            pairs = list(zip(node_values.names[0], self.of_class, strict=True))
             self.legend = [pair for pair in pairs if pair[1] != OTHER or given is not None]
             self.legend += [("other", OTHER)] * (len(self.legend) < len(pairs))
         else:
@@ -38,7 +38,7 @@ class Colours:
             self.darkest = HIGHEST if given is None else _as_hex(given, 1)[0]
             shares = np.linspace(0, 1, N_SHADES_IN_LEGEND if self.low < self.high else 1).tolist()
             steps = [self.low * (1 - share) + self.high * share for share in shares]
-            self.legend = [(figure_text(step, 0), self.of_number(step)) for step in steps]
+            self.legend = [(number_text(step, 0), self.of_number(step)) for step in steps]
 
     def place(self, value: float) -> float:
         """From 0 at the lowest leaf to 1 at the highest. Halving keeps the range finite."""
@@ -49,7 +49,7 @@ class Colours:
         return blend(LOWEST, self.darkest, self.place(value))
 
     def of_node(self, node: int) -> str:
-        value = self.figures.predictions[node, 0]
+        value = self.node_values.predictions[node, 0]
         return self.of_class[value] if self.of_class else self.of_number(float(value))
 
     def tint(self, node: int) -> str:
@@ -59,20 +59,24 @@ class Colours:
     def bar(self, node: int) -> list[tuple[float, str]]:
         """The length and colour of each part of a node's bar, whose full length is 1."""
         if not self.of_class:
-            length = 0.04 + 0.96 * self.place(float(self.figures.predictions[node, 0]))
+            length = 0.04 + 0.96 * self.place(float(self.node_values.predictions[node, 0]))
             return [(length, self.of_node(node))]
         lengths: dict[str, float] = {}
-        for colour, rate in zip(self.of_class, self.figures.rates[node, 0].tolist(), strict=False):
+        for colour, rate in zip(
+            self.of_class, self.node_values.rates[node, 0].tolist(), strict=False
+        ):
             lengths[colour] = lengths.get(colour, 0) + rate
         parts = [(length, colour) for colour, length in lengths.items() if length]
         # The rate that is printed for two classes is the second's, so its part comes first.
         return parts[::-1] if len(self.of_class) == 2 else parts
 
     def _class_colours(self, predicted: Any, given: Any) -> list[str]:
-        n_classes = len(self.figures.names[0])
+        n_classes = len(self.node_values.names[0])
         if given is not None:
             return _as_hex(given, n_classes)
-        votes = np.bincount(predicted, minlength=n_classes) + self.figures.rates[0, 0, :n_classes]
+        votes = (
+            np.bincount(predicted, minlength=n_classes) + self.node_values.rates[0, 0, :n_classes]
+        )
         chosen = np.sort(np.argsort(-votes, kind="stable")[: len(CLASS_COLOURS)])
         colours = dict(zip(chosen.tolist(), CLASS_COLOURS, strict=False))
         return [colours.get(index, OTHER) for index in range(n_classes)]

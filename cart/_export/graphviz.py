@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from cart._export.colours import Colours
-from cart._inspect.conditions import Wording, fallback_note, wrap
-from cart._inspect.figures import Figures, check_view
-from cart._inspect.numerals import count_text
+from cart._inspect.conditions import ConditionFormat, fallback_note, wrap
+from cart._inspect.formatting import count_text
+from cart._inspect.node_values import NodeValues, check_view
 from cart._inspect.splits import Splits
 from cart._utils.checks import check_choice
 
@@ -61,11 +61,13 @@ def export_graphviz(
     check_view(max_depth, precision=precision)
     check_choice("label", label, ("all", "root", "none"))
     splits = Splits(decision_tree, feature_names)
-    figures = Figures(decision_tree, class_names, precision)
-    wording = Wording(precision, has_symbols=special_characters, is_plain=True, is_short=True)
+    node_values = NodeValues(decision_tree, class_names, precision)
+    condition_format = ConditionFormat(
+        precision, has_symbols=special_characters, is_plain=True, is_short=True
+    )
     steps = list(splits.walk(max_depth))
     leaves = {node for node, _, depth in steps if splits.is_leaf(node) or depth == max_depth}
-    colours = Colours(figures, list(leaves), fill_colors) if filled else None
+    colours = Colours(node_values, list(leaves), fill_colors) if filled else None
     font, styles = f"fontname={_quoted(fontname)}", ["filled"] * filled + ["rounded"] * rounded
     note = _quoted(fallback_note(splits))
     lines = [
@@ -75,8 +77,8 @@ def export_graphviz(
         f'edge [arrowhead=none, color="#9aa3ab", {font}];',
     ]
     for node, parent, _ in steps:
-        text = [figures.prediction_text(node)]
-        text += figures.details(node, label, impurity, node_ids, proportion)
+        text = [node_values.prediction_text(node)]
+        text += node_values.details(node, label, impurity, node_ids, proportion)
         more = f', fillcolor="{colours.tint(node)}"' if colours else ""
         if node in leaves and not splits.is_leaf(node):
             text.append(f"splits into {count_text(splits.n_leaves[node], 'leaf', 'leaves')}")
@@ -84,8 +86,11 @@ def export_graphviz(
         lines.append(f"{node} [label={_quoted(*text)}{more}];")
         if node:
             # The spaces keep the text off the line.
-            text = [f" {line} " for line in wrap(wording.edge(splits, parent, node), EDGE_WIDTH)]
-            width = 1 + 7 * figures.rows[node] / figures.rows[0]
+            text = [
+                f" {line} "
+                for line in wrap(condition_format.edge(splits, parent, node), EDGE_WIDTH)
+            ]
+            width = 1 + 7 * node_values.rows[node] / node_values.rows[0]
             lines.append(f"{parent} -> {node} [label={_quoted(*text)}, penwidth={width:.2f}];")
     if leaves_parallel:
         lines.append(f"{{rank=same; {'; '.join(map(str, sorted(leaves)))}}}")

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from cart._inspect.conditions import Wording, rule_condition
-from cart._inspect.figures import Figures, check_view
-from cart._inspect.numerals import count_text, figure_text, printable
+from cart._inspect.conditions import ConditionFormat, rule_condition
+from cart._inspect.formatting import count_text, number_text, printable
+from cart._inspect.node_values import NodeValues, check_view
 from cart._inspect.splits import Split, Splits
 from cart._utils.checks import is_count, refuse
 
@@ -43,46 +43,46 @@ def export_text(
     if not is_count(spacing, 1):
         refuse("spacing", spacing, "an int of at least 1")
     splits = Splits(decision_tree, feature_names)
-    figures = Figures(decision_tree, class_names, decimals)
-    wording, lines = Wording(decimals, keeps_zeros=True), []
+    node_values = NodeValues(decision_tree, class_names, decimals)
+    condition_format, lines = ConditionFormat(decimals, keeps_zeros=True), []
     last_depth = None if max_depth is None else max_depth + 1
-    weights = _weights(figures) if show_weights else None
+    weights = _weights(node_values) if show_weights else None
 
     def write(depth: int, text: str) -> None:
         lines.append(f"{('|' + ' ' * spacing) * depth}|{'-' * spacing} {text}\n")
 
     for node, parent, depth in splits.walk(last_depth):
         if node:
-            text = wording.edge(splits, parent, node)
+            text = condition_format.edge(splits, parent, node)
             if node == parent + 1 and len(splits.tree._side_tables["surrogates"]):
-                text += _surrogates(splits[parent], wording)
+                text += _surrogates(splits[parent], condition_format)
             write(depth - 1, text)
         if splits.is_leaf(node) or depth == last_depth:
-            notes = [figures.size_text(node)]
-            if figures.labels:
-                notes.append(figures.rate_text(node, max(decimals - 1, 0)))
+            notes = [node_values.size_text(node)]
+            if node_values.labels:
+                notes.append(node_values.rate_text(node, max(decimals - 1, 0)))
             if weights is not None:
-                listed = (figure_text(weight, decimals) for weight in weights[node].tolist())
+                listed = (number_text(weight, decimals) for weight in weights[node].tolist())
                 notes.append(f"weights: [{'; '.join(listed)}]")
             if splits.is_leaf(node):
-                title = f"{'class' if figures.labels else 'value'}: {figures.prediction_text(node)}"
+                title = f"{'class' if node_values.labels else 'value'}: {node_values.prediction_text(node)}"
             else:
                 title = f"truncated branch of {count_text(splits.n_leaves[node], 'leaf', 'leaves')}"
             write(depth, f"{title} ({', '.join(notes)})")
     return "".join(lines)
 
 
-def _weights(figures: Figures) -> Any:
-    tree = figures.tree
-    if not figures.labels:
+def _weights(node_values: NodeValues) -> Any:
+    tree = node_values.tree
+    if not node_values.labels:
         return tree.weighted_n_node_samples[:, None]
     weights = tree.value * tree.weighted_n_node_samples[:, None, None]
     return weights[:, tree.n_classes[:, None] > range(tree.max_n_classes)]
 
 
-def _surrogates(split: Split, wording: Wording) -> str:
+def _surrogates(split: Split, condition_format: ConditionFormat) -> str:
     if not split.surrogates:
         return ""
-    tests = [wording.phrase(rule_condition(rule, True)) for rule in split.surrogates]
+    tests = [condition_format.phrase(rule_condition(rule, True)) for rule in split.surrogates]
     last = "this branch" if split.missing_left else "the other branch"
     return f"  [without {printable(split.rule.feature.name)}: {'; then '.join([*tests, last])}]"

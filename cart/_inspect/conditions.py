@@ -7,7 +7,7 @@ from typing import Self
 
 from cart._input.features import Feature
 from cart._input.raw import Category
-from cart._inspect.numerals import Numeral, printable, shown_cut
+from cart._inspect.formatting import Numeral, printable, shown_cut
 from cart._inspect.splits import Rule, Split, Splits
 
 MAX_LISTED_CHARACTERS = 48
@@ -45,8 +45,8 @@ class Condition:
         highs = [rule for rule in (self.at_most, later.at_most) if rule]
         return replace(
             later,
-            above=max(lows, key=lambda rule: rule.cut, default=None),
-            at_most=min(highs, key=lambda rule: rule.cut, default=None),
+            above=max(lows, key=lambda rule: rule.exact_threshold, default=None),
+            at_most=min(highs, key=lambda rule: rule.exact_threshold, default=None),
             categories=levels,
             is_open=self.is_open and later.is_open,
             takes_missing=self.takes_missing and later.takes_missing,
@@ -80,7 +80,7 @@ def branch_condition(split: Split, is_left: bool) -> Condition:
 
 
 @dataclass(frozen=True)
-class Wording:
+class ConditionFormat:
     """A way to put conditions in words."""
 
     decimals: int = 2  # The fewest that a cut is rounded to.

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from cart._inspect.cells import Columns
-from cart._inspect.conditions import Condition, Wording, branch_condition, rule_condition
-from cart._inspect.figures import Figures
-from cart._inspect.numerals import printable
+from cart._inspect.columns import Columns
+from cart._inspect.conditions import Condition, ConditionFormat, branch_condition, rule_condition
+from cart._inspect.formatting import printable
+from cart._inspect.node_values import NodeValues
 from cart._inspect.splits import Rule, Splits
 
 
@@ -52,11 +52,15 @@ def explain(model: Any, X: Any) -> list[list[Step]]:
     -------
     list of list of Step
     """
-    splits, figures = Splits(model), Figures(model)
+    splits, node_values = Splits(model), NodeValues(model)
     reasons, leaves = Reasons(splits, Columns(splits, X)), model.apply(X).tolist()
 
     def outcome(node: int) -> Any:
-        return figures.by_label(figures.rates[node]) if figures.labels else figures.prediction(node)
+        return (
+            node_values.by_label(node_values.rates[node])
+            if node_values.labels
+            else node_values.prediction(node)
+        )
 
     paths = []
     for row, leaf in enumerate(leaves):
@@ -103,15 +107,15 @@ class Reasons:
                 continue
             if not rule.feature.categories and (code <= cut) != (is_left == rule.below_left):
                 # The value lies between the true cut and the rounded one.
-                text = Wording(is_exact=True).phrase(condition)
+                text = ConditionFormat(is_exact=True).phrase(condition)
             return f"{lack}, and {text}" if rank else text
         return lack
 
     def _find_branch(self, node: int, rank: int, is_left: bool) -> tuple[Condition, str, Any]:
-        split, wording = self.split(node), Wording()
+        split, condition_format = self.split(node), ConditionFormat()
         rule: Rule = split.surrogates[rank - 1] if rank else split.rule
         condition = rule_condition(rule, is_left) if rank else branch_condition(split, is_left)
         if split.surrogates:
             condition = replace(condition, takes_missing=False)
-        cut = None if rule.feature.categories else wording.cut(rule).value
-        return condition, wording.phrase(condition), cut
+        cut = None if rule.feature.categories else condition_format.cut(rule).value
+        return condition, condition_format.phrase(condition), cut

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._inspect.conditions import Condition, Wording, branch_condition
-from cart._inspect.figures import Figures, one_or_all, read_outcomes
+from cart._inspect.conditions import Condition, ConditionFormat, branch_condition
+from cart._inspect.node_values import NodeValues, one_or_all, read_outcomes
 from cart._inspect.splits import Splits
 from cart._model.tree import Floats
 
@@ -55,39 +55,39 @@ def segments(model: Any, X: Any = None, y: Any = None) -> list[Segment]:
     -------
     list of Segment
     """
-    splits, figures = Splits(model), Figures(model)
+    splits, node_values = Splits(model), NodeValues(model)
     if X is None and y is not None:
         raise ValueError("segments needs X to go with y.")
-    rows, means = figures.rows, None
-    rates = figures.rates if figures.labels else None
+    rows, means = node_values.rows, None
+    rates = node_values.rates if node_values.labels else None
     total = rows[0]
     if X is not None:
         leaves, y = model._beside("apply", X, y)
         counts, total = np.bincount(leaves, minlength=len(rows)), len(leaves)
         rows = counts.tolist()
-        if y is not None and figures.labels:
-            rates = _mean_outcomes(figures, leaves, counts, y)
+        if y is not None and node_values.labels:
+            rates = _mean_outcomes(node_values, leaves, counts, y)
         elif y is not None:
-            means = _mean_outcomes(figures, leaves, counts, y)[:, :, 0]
+            means = _mean_outcomes(node_values, leaves, counts, y)[:, :, 0]
     return [
         Segment(
             leaf,
             rule,
             rows[leaf],
             rows[leaf] / (total or 1),
-            figures.prediction(leaf) if means is None else one_or_all(means[leaf].tolist()),
-            None if rates is None else figures.by_label(rates[leaf]),
+            node_values.prediction(leaf) if means is None else one_or_all(means[leaf].tolist()),
+            None if rates is None else node_values.by_label(rates[leaf]),
         )
         for leaf, rule in _rules(splits)
     ]
 
 
 def _rules(splits: Splits) -> Iterator[tuple[int, str]]:
-    wording = Wording()
+    condition_format = ConditionFormat()
     # For each column on the way to a node: its merged condition, and the ways to meet that.
-    waiting: list[tuple[int, dict[int, tuple[Condition, list[str]]]]] = [(0, {})]
-    while waiting:
-        node, path = waiting.pop()
+    stack: list[tuple[int, dict[int, tuple[Condition, list[str]]]]] = [(0, {})]
+    while stack:
+        node, path = stack.pop()
         if splits.is_leaf(node):
             parts = [
                 f"({' or '.join(ways)})" if len(ways) > 1 and len(path) > 1 else " or ".join(ways)
@@ -100,17 +100,17 @@ def _rules(splits: Splits) -> Iterator[tuple[int, str]]:
             condition, column = branch_condition(split, is_left), split.rule.column
             if column in path:
                 condition = path[column][0] & condition
-            merged = path | {column: (condition, wording.choices(condition))}
-            waiting.append((splits.child(node, is_left), merged))
+            merged = path | {column: (condition, condition_format.choices(condition))}
+            stack.append((splits.child(node, is_left), merged))
 
 
 def _mean_outcomes(
-    figures: Figures, leaves: NDArray[np.intp], counts: NDArray[np.intp], y: Any
+    node_values: NodeValues, leaves: NDArray[np.intp], counts: NDArray[np.intp], y: Any
 ) -> Floats:
-    tree, outcomes = figures.tree, read_outcomes(figures, y, len(leaves))
+    tree, outcomes = node_values.tree, read_outcomes(node_values, y, len(leaves))
     means = np.zeros((tree.node_count, tree.n_outputs, tree.max_n_classes))
     outputs = np.arange(tree.n_outputs)
-    if figures.labels:
+    if node_values.labels:
         np.add.at(means, (leaves[:, None], outputs, outcomes), 1)
         means /= counts.clip(1)[:, None, None]
     else:

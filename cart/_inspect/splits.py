@@ -34,14 +34,14 @@ class Rule:
     right: tuple[int, ...] = ()
 
     @cached_property
-    def cut(self) -> Fraction | float:
+    def exact_threshold(self) -> Fraction | float:
         """The exact cut. It is a float only if it is infinite."""
         if math.isinf(self.threshold):
             return self.threshold
         return Fraction(self.threshold) + Fraction(self.residual)
 
     @property
-    def float_cut(self) -> float:
+    def float_threshold(self) -> float:
         """The largest float64 that is not above the cut."""
         return math.nextafter(self.threshold, -math.inf) if self.residual < 0 else self.threshold
 
@@ -131,12 +131,12 @@ class Splits:
 
     def walk(self, max_depth: int | None = None) -> Iterator[tuple[int, int, int]]:
         """Each node in preorder, with its parent (-1 for the root) and its depth."""
-        waiting = [(0, -1, 0)]
-        while waiting:
-            node, _, depth = step = waiting.pop()
+        stack = [(0, -1, 0)]
+        while stack:
+            node, _, depth = step = stack.pop()
             yield step
             if not self.is_leaf(node) and depth != max_depth:
-                waiting += [(self.rights[node], node, depth + 1), (node + 1, node, depth + 1)]
+                stack += [(self.rights[node], node, depth + 1), (node + 1, node, depth + 1)]
 
     def _rule(self, node: int, rank: int, record: Any, margin: float, below_left: bool) -> Rule:
         column, threshold = int(record["feature"]), float(record["threshold"])

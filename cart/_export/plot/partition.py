@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from cart._export.canvas import AS_TYPED, FAINT_INK, INK, axes_or_current
 from cart._export.colours import Colours
+from cart._export.plot.canvas import AS_TYPED, FAINT_INK, INK, axes_or_current
 from cart._input.features import Feature
 from cart._input.raw import TIMES
-from cart._inspect.cells import Column, Columns
-from cart._inspect.figures import Figures, read_outcomes
-from cart._inspect.numerals import DAY, PER_SECOND, printable
+from cart._inspect.columns import Column, Columns
+from cart._inspect.formatting import DAY, PER_SECOND, printable
+from cart._inspect.node_values import NodeValues, read_outcomes
 from cart._inspect.splits import Rule, Splits
 from cart._utils.checks import is_count, refuse
 from cart._utils.optional_imports import import_extra
@@ -45,12 +45,12 @@ def plot_partition(model: Any, X: Any, y: Any, features: Any = None, *, ax: Any 
     -------
     matplotlib.axes.Axes
     """
-    splits, figures = Splits(model), Figures(model)
+    splits, node_values = Splits(model), NodeValues(model)
     plotted = _plotted_columns(splits, features)
     columns, n_rows = Columns(splits, X), len(model.apply(X))
-    outcomes = read_outcomes(figures, y, n_rows)[:, 0]
+    outcomes = read_outcomes(node_values, y, n_rows)[:, 0]
     scales = [Scale(splits.feature(index), columns[index]) for index in plotted]
-    colours = Colours(figures, splits.tree.feature < 0)
+    colours = Colours(node_values, splits.tree.feature < 0)
     ax = axes_or_current(ax, "plot_partition")
     patches = import_extra("matplotlib.patches", "plot", "plot_partition")
     random = np.random.default_rng(0)
@@ -66,23 +66,23 @@ def plot_partition(model: Any, X: Any, y: Any, features: Any = None, *, ax: Any 
                 low, high = scales[1].place(np.array(rise)) if len(plotted) > 1 else rise
                 corners.append([(left, low), (right, low), (right, high), (left, high)])
                 tints.append(colours.tint(leaf))
-            steps.append((figures.predictions[leaf, 0], left, right))
+            steps.append((node_values.predictions[leaf, 0], left, right))
     collections = import_extra("matplotlib.collections", "plot", "plot_partition")
     style = {"facecolors": tints, "edgecolors": FAINT_INK, "linewidths": 0.5}
     style["transform"] = ax.transData if len(plotted) > 1 else ax.get_xaxis_transform()
     ax.add_collection(collections.PolyCollection(corners, **style), autolim=False)
 
     points = [scale.scatter(rows, random) for scale in scales]
-    if len(plotted) == 1 and figures.labels:
+    if len(plotted) == 1 and node_values.labels:
         points.append(outcomes[rows] + random.uniform(-JITTER, JITTER, len(rows)))
-        _name_ticks(ax.yaxis, figures.names[0])
+        _name_ticks(ax.yaxis, node_values.names[0])
     elif len(plotted) == 1:
         points.append(outcomes[rows])
         ax.hlines(*zip(*steps, strict=True), color=INK, linewidth=2, zorder=3)
         ax.set_ylabel("Outcome, and the prediction as a line")
-    colour_of = colours.of_class.__getitem__ if figures.labels else colours.of_number
+    colour_of = colours.of_class.__getitem__ if node_values.labels else colours.of_number
     fills = [colour_of(outcome) for outcome in outcomes[rows].tolist()]
-    edges = "white" if figures.labels else FAINT_INK
+    edges = "white" if node_values.labels else FAINT_INK
     ax.scatter(*points, c=fills or None, s=16, edgecolors=edges, linewidths=0.3, zorder=2)
     for scale, axis, set_limits in zip(
         scales, (ax.xaxis, ax.yaxis), (ax.set_xlim, ax.set_ylim), strict=False
@@ -171,9 +171,9 @@ def _plotted_columns(splits: Splits, given: Any) -> list[int]:
 
 def _regions(splits: Splits, columns: Columns, whole: Region) -> Iterator[tuple[int, Region]]:
     typical: dict[int, float] = {}
-    waiting = [(0, whole)]
-    while waiting:
-        node, region = waiting.pop()
+    stack = [(0, whole)]
+    while stack:
+        node, region = stack.pop()
         if splits.is_leaf(node):
             yield node, region
             continue
@@ -183,7 +183,7 @@ def _regions(splits: Splits, columns: Columns, whole: Region) -> Iterator[tuple[
             if rule.column in region:
                 *sides, unplaced = _part(rule, rest[rule.column])
                 for child, spans in zip((node + 1, splits.rights[node]), sides, strict=True):
-                    waiting += [(child, rest | {rule.column: spans})] * bool(spans)
+                    stack += [(child, rest | {rule.column: spans})] * bool(spans)
                 rest = rest | {rule.column: unplaced}
                 if not unplaced:
                     break
@@ -197,7 +197,7 @@ def _regions(splits: Splits, columns: Columns, whole: Region) -> Iterator[tuple[
             if rule is split.rule and np.isnan(typical[rule.column]):
                 is_left = split.missing_left
         if all(rest.values()):
-            waiting.append((splits.child(node, is_left), rest))
+            stack.append((splits.child(node, is_left), rest))
 
 
 def _typical(feature: Feature, column: Column) -> float:

@@ -3,9 +3,9 @@
 from typing import Any
 
 from cart._estimators.cross_validated import CrossValidatedTree
-from cart._export.canvas import FAINT_INK, axes_or_current
 from cart._export.colours import CLASS_COLOURS
-from cart._inspect.numerals import count_text
+from cart._export.plot.canvas import FAINT_INK, axes_or_current
+from cart._inspect.formatting import count_text
 from cart._inspect.splits import fitted_tree
 
 MAX_MARKED_SIZES = 40

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._export.onnx_graph import Graph
+from cart._export.onnx.graph import Graph
 from cart._input.features import Feature
 from cart._input.raw import TIMES
 from cart._input.wide import MAX_EXACT_INTEGER
-from cart._inspect.figures import classes_of
+from cart._inspect.node_values import classes_of
 from cart._inspect.splits import Rule, Splits
 from cart._utils.optional_imports import import_extra
 
@@ -154,8 +154,8 @@ def _operand(graph: Graph, cells: str, feature: Feature, dtype: np.dtype[Any]) -
 
 def _cut_parts(rule: Rule, operand: Operand) -> tuple[float, float]:
     if operand.low is None or math.isinf(rule.threshold):
-        return rule.float_cut, 0
-    cut = math.floor(rule.cut)
+        return rule.float_threshold, 0
+    cut = math.floor(rule.exact_threshold)
     return cut - cut % LOW_RANGE, cut % LOW_RANGE
 
 

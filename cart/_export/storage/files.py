@@ -11,8 +11,8 @@ import numpy as np
 from cart._estimators.base import FORMAT_VERSION, LEARNED, BaseTree
 from cart._estimators.cross_validated import DecisionTreeClassifierCV, DecisionTreeRegressorCV
 from cart._estimators.trees import DecisionTreeClassifier, DecisionTreeRegressor
-from cart._export.json_values import decode, encode
-from cart._export.soundness import check_model, check_state
+from cart._export.storage.json_values import decode, encode
+from cart._export.storage.validation import check_model, check_state
 from cart._inspect.splits import fitted_tree
 from cart._model.validation import require
 from cart._utils.checks import is_by_name

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from cart._export.sql_dialects import DIALECTS, Dialect
-from cart._inspect.figures import Figures
+from cart._export.sql.dialects import DIALECTS, Dialect
+from cart._inspect.node_values import NodeValues
 from cart._inspect.splits import Rule, Split, Splits
 from cart._utils.checks import check_choice, refuse
 
@@ -41,7 +41,7 @@ def export_sql(
     splits = Splits(model)
     if language.ignores_case:
         _warn_of_case(splits, dialect)
-    result = _results(Figures(model), language, output, target_class)
+    result = _results(NodeValues(model), language, output, target_class)
     return result(0) if splits.is_leaf(0) else "\n".join(_case(splits, language, result))
 
 
@@ -60,9 +60,9 @@ def _case(splits: Splits, dialect: Dialect, result: Callable[[int], str]) -> lis
     # A split nests its smaller side and leaves the larger to the later arms of the same CASE, so
     # n leaves nest at most log2(n) deep. Past MAX_NESTING, tests are joined by AND instead.
     lines = ["CASE"]
-    waiting: list[tuple[int, int, tuple[str, ...]] | str] = ["END", (0, 1, ())]
-    while waiting:
-        item = waiting.pop()
+    stack: list[tuple[int, int, tuple[str, ...]] | str] = ["END", (0, 1, ())]
+    while stack:
+        item = stack.pop()
         if isinstance(item, str):
             lines.append(item)
             continue
@@ -74,12 +74,12 @@ def _case(splits: Splits, dialect: Dialect, result: Callable[[int], str]) -> lis
             continue
         is_left = splits.n_leaves[node + 1] <= splits.n_leaves[splits.rights[node]]
         smaller, test = splits.child(node, is_left), _goes(splits[node], is_left, dialect)
-        waiting.append((splits.child(node, not is_left), nesting, tests))
+        stack.append((splits.child(node, not is_left), nesting, tests))
         if splits.is_leaf(smaller) or nesting == MAX_NESTING:
-            waiting.append((smaller, nesting, (*tests, test)))
+            stack.append((smaller, nesting, (*tests, test)))
         else:
             lines.append(f"{indent}WHEN {test} THEN CASE")
-            waiting += [f"{indent}END", (smaller, nesting + 1, ())]
+            stack += [f"{indent}END", (smaller, nesting + 1, ())]
     return lines
 
 
@@ -120,17 +120,17 @@ def _places(rule: Rule, is_left: bool, dialect: Dialect) -> str:
 
 
 def _results(
-    figures: Figures, dialect: Dialect, output: str, target_class: Any
+    node_values: NodeValues, dialect: Dialect, output: str, target_class: Any
 ) -> Callable[[int], str]:
     if output == "leaf":
         return str
-    values, spellings = figures.predictions, None
+    values, spellings = node_values.predictions, None
     if output == "proba":
-        indices = _target_indices(figures.labels, target_class)
-        values = figures.tree.value[:, range(len(indices)), indices]
-    elif figures.labels:
-        literals = iter(dialect.literals([label for own in figures.labels for label in own]))
-        spellings = [[next(literals) for _ in own] for own in figures.labels]
+        indices = _target_indices(node_values.labels, target_class)
+        values = node_values.tree.value[:, range(len(indices)), indices]
+    elif node_values.labels:
+        literals = iter(dialect.literals([label for own in node_values.labels for label in own]))
+        spellings = [[next(literals) for _ in own] for own in node_values.labels]
 
     def result(node: int) -> str:
         own = values[node].tolist()

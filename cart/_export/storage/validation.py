@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cart._estimators.base import BaseTree
-from cart._inspect.figures import classes_of
+from cart._inspect.node_values import classes_of
 from cart._model.validation import are_finite, require
 from cart._tree import NODE, SIDE_TABLES
 from cart._utils.threads import check_n_jobs

@@ -28,12 +28,14 @@ def shown_cut(rule: Rule, decimals: int, keeps_zeros: bool, is_exact: bool) -> N
     if math.isinf(rule.threshold):
         return Numeral(str(rule.threshold), rule.threshold)
     if feature.kind in TIMES:
-        count = math.floor(rule.cut) if is_exact else _round_time(rule)
+        count = math.floor(rule.exact_threshold) if is_exact else _round_time(rule)
         return Numeral(time_text(count, feature), count)
     if feature.is_whole and not is_exact:
-        return Numeral(str(math.floor(rule.cut)), math.floor(rule.cut))
+        return Numeral(str(math.floor(rule.exact_threshold)), math.floor(rule.exact_threshold))
     if rule.residual:
-        return Numeral(str(Context(40).divide(*rule.cut.as_integer_ratio())), rule.cut)
+        return Numeral(
+            str(Context(40).divide(*rule.exact_threshold.as_integer_ratio())), rule.exact_threshold
+        )
     threshold, margin = rule.threshold, 0 if is_exact else rule.margin
     style = "f" if 1e-5 <= abs(threshold) < 1e16 or not threshold else "e"
     while True:
@@ -48,16 +50,16 @@ def _round_time(rule: Rule) -> int:
     if rule.feature.kind == "date":
         return floor_to_day(rule)
     for step in (*(seconds * second for seconds in ROUND_SECONDS), second // 1000):
-        count = round(rule.cut / step) * step
+        count = round(rule.exact_threshold / step) * step
         # The margin may be from the cut or from its nearest float, so the gap is allowed for.
-        if abs(count - rule.cut) + abs(rule.residual) < rule.margin:
+        if abs(count - rule.exact_threshold) + abs(rule.residual) < rule.margin:
             return count
-    return math.floor(rule.cut)
+    return math.floor(rule.exact_threshold)
 
 
 def floor_to_day(rule: Rule) -> int:
     day = DAY * PER_SECOND[rule.feature.unit]
-    return math.floor(rule.cut) // day * day
+    return math.floor(rule.exact_threshold) // day * day
 
 
 def clock_text(count: int, unit: str) -> str:
@@ -85,7 +87,7 @@ def _without_zeros(text: str) -> str:
     return (digits.rstrip("0").rstrip(".") if "." in digits else digits) + mark + exponent
 
 
-def figure_text(value: float, decimals: int) -> str:
+def number_text(value: float, decimals: int) -> str:
     """To at least `decimals` places and three significant digits."""
     if value and not 1e-5 <= abs(value) < 1e15:
         return _without_zeros(f"{value:.{max(decimals, 2)}e}")

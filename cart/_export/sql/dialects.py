@@ -10,7 +10,7 @@ import numpy as np
 
 from cart._input.features import Feature
 from cart._input.raw import TIMES, as_category
-from cart._inspect.numerals import PER_SECOND, clock_text
+from cart._inspect.formatting import PER_SECOND, clock_text
 from cart._inspect.splits import Rule
 
 
@@ -92,13 +92,13 @@ class Dialect:
         if feature.kind == "boolean":
             return f"{name} = {'FALSE' if is_below else 'TRUE'}"
         if feature.kind in TIMES:
-            name, cut = self.time_operands(feature, math.floor(rule.cut))
+            name, cut = self.time_operands(feature, math.floor(rule.exact_threshold))
         elif rule.threshold == -math.inf:
             signs, cut = (">=", "<"), self.exact(-sys.float_info.max)
         elif feature.is_whole and abs(rule.threshold) >= 2**52:
-            cut = str(math.floor(rule.cut))
+            cut = str(math.floor(rule.exact_threshold))
         else:
-            cut = self.exact(rule.float_cut)
+            cut = self.exact(rule.float_threshold)
         return f"{name} {signs[is_below]} {cut}" + ("" if is_below else self._and_not_nan(feature))
 
     def time_operands(self, feature: Feature, count: int) -> tuple[str, str]:

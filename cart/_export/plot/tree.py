@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from cart._export.canvas import Canvas, axes_or_current
 from cart._export.colours import Colours
-from cart._export.layouts import Shown, Sideways, TopDown
-from cart._export.outline import best_splits
-from cart._inspect.conditions import Wording, wrap
-from cart._inspect.figures import Figures, check_view
-from cart._inspect.numerals import count_text
+from cart._export.plot.canvas import Canvas, axes_or_current
+from cart._export.plot.layouts import Shown, Sideways, TopDown
+from cart._export.top_splits import top_splits
+from cart._inspect.conditions import ConditionFormat, wrap
+from cart._inspect.formatting import count_text
+from cart._inspect.node_values import NodeValues, check_view
 from cart._inspect.splits import Splits
 from cart._utils.checks import check_choice, is_number, refuse
 
@@ -74,35 +74,36 @@ def plot_tree(
     if fontsize is not None and not (is_number(fontsize) and 0 < fontsize < 1000):
         refuse("fontsize", fontsize, "None or a size in points")
     splits = Splits(decision_tree, feature_names)
-    figures = Figures(decision_tree, class_names, precision)
-    opened = best_splits(decision_tree, splits, MAX_LEAVES + 1, max_depth)
+    node_values = NodeValues(decision_tree, class_names, precision)
+    opened = top_splits(decision_tree, splits, MAX_LEAVES + 1, max_depth)
     if len(opened) == MAX_LEAVES:
-        opened = best_splits(decision_tree, splits, N_OUTLINE_LEAVES, max_depth)
+        opened = top_splits(decision_tree, splits, N_OUTLINE_LEAVES, max_depth)
     kind = TopDown if len(opened) < MAX_TOP_DOWN_LEAVES else Sideways
-    wording = Wording(precision, has_symbols=True, is_plain=True, is_short=True)
+    condition_format = ConditionFormat(precision, has_symbols=True, is_plain=True, is_short=True)
 
     shown: list[Shown] = []
-    waiting: list[tuple[int, Shown | None]] = [(0, None)]
-    while waiting:
-        node, parent = waiting.pop()
-        details = figures.details(node, label, impurity, node_ids, proportion)
+    stack: list[tuple[int, Shown | None]] = [(0, None)]
+    while stack:
+        node, parent = stack.pop()
+        details = node_values.details(node, label, impurity, node_ids, proportion)
         if parent:
-            text = wrap(wording.edge(splits, parent.node, node), kind.label_characters)
+            text = wrap(condition_format.edge(splits, parent.node, node), kind.label_characters)
         else:
             text = [
-                f"All {figures.size_text(0)}",
-                figures.rate_text(0) or f"{figures.statistic} {figures.prediction_text(0)}",
+                f"All {node_values.size_text(0)}",
+                node_values.rate_text(0)
+                or f"{node_values.statistic} {node_values.prediction_text(0)}",
             ]
         own = Shown(node, parent, text + details[-1:] * (node_ids and node in opened), details)
         shown.append(own)
         if parent:
             parent.children.append(own)
         if node in opened:
-            waiting += [(splits.rights[node], own), (node + 1, own)]
+            stack += [(splits.rights[node], own), (node + 1, own)]
         elif not splits.is_leaf(node):
             details.append(f"+ {count_text(splits.n_leaves[node], 'leaf', 'leaves')}")
 
-    colours = Colours(figures, [own.node for own in shown if not own.children], fill_colors)
+    colours = Colours(node_values, [own.node for own in shown if not own.children], fill_colors)
     may_shrink = ax is None
     canvas = Canvas(axes_or_current(ax, "plot_tree"), fontsize or FONT_SIZE)
     kind(canvas, shown, splits, colours, filled, rounded).draw(may_shrink)

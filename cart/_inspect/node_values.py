@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cart._input.targets import read_targets
-from cart._inspect.numerals import count_text, figure_text, percent_text, printable
+from cart._inspect.formatting import count_text, number_text, percent_text, printable
 from cart._inspect.splits import fitted_tree
 from cart._model.tree import Floats
 from cart._utils.checks import is_count, refuse
@@ -37,7 +37,7 @@ def check_view(max_depth: Any, **counts: Any) -> None:
             refuse(name, count, "an int of at least 0")
 
 
-class Figures:
+class NodeValues:
     def __init__(self, model: Any, class_names: Any = None, decimals: int = 2) -> None:
         self.tree = tree = fitted_tree(model)
         self.decimals = decimals
@@ -74,7 +74,7 @@ class Figures:
         values = self.predictions[node].tolist()
         if self.labels:
             return ", ".join(names[index] for names, index in zip(self.names, values, strict=True))
-        return ", ".join(figure_text(value, self.decimals) for value in values)
+        return ", ".join(number_text(value, self.decimals) for value in values)
 
     def rate_text(self, node: int, decimals: int = 0) -> str:
         """The rate of the second of two classes, so that leaves compare; else of the predicted."""
@@ -99,7 +99,7 @@ class Figures:
         lines = [self.rate_text(node)] if self.labels else []
         lines.append(self.size_text(node, proportion, is_named))
         if impurity:
-            value = figure_text(float(self.tree.impurity[node]), self.decimals)
+            value = number_text(float(self.tree.impurity[node]), self.decimals)
             lines.append(f"{self.criterion.replace('_', ' ')} {value}" if is_named else value)
         if node_ids:
             lines.append(f"node {node}" if is_named else f"#{node}")
@@ -117,18 +117,18 @@ class Figures:
         return [[printable(name) for name in own] for own in names]
 
 
-def read_outcomes(figures: Figures, y: Any, n_rows: int) -> NDArray[Any]:
+def read_outcomes(node_values: NodeValues, y: Any, n_rows: int) -> NDArray[Any]:
     """By row and output: numbers, or indices into the model's classes."""
-    targets = read_targets(y, n_rows, are_labels=bool(figures.labels))
-    if targets.n_outputs != figures.tree.n_outputs:
+    targets = read_targets(y, n_rows, are_labels=bool(node_values.labels))
+    if targets.n_outputs != node_values.tree.n_outputs:
         raise ValueError(
-            f"y has {targets.n_outputs} outputs, but the model has {figures.tree.n_outputs}."
+            f"y has {targets.n_outputs} outputs, but the model has {node_values.tree.n_outputs}."
         )
     values = targets.values.reshape(n_rows, targets.n_outputs)
-    if not figures.labels:
+    if not node_values.labels:
         return values
     indices = values.astype(np.intp)
-    for output, (known, given) in enumerate(zip(figures.labels, targets.classes, strict=True)):
+    for output, (known, given) in enumerate(zip(node_values.labels, targets.classes, strict=True)):
         index_of = {label: index for index, label in enumerate(known)}
         unknown = [label for label in plain_labels(given) if label not in index_of]
         if unknown:

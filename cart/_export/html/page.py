@@ -7,10 +7,10 @@ from string import Template
 from typing import Any
 
 from cart._export.colours import Colours
-from cart._export.outline import best_splits
-from cart._inspect.conditions import Wording, fallback_note
-from cart._inspect.figures import Figures
-from cart._inspect.numerals import count_text
+from cart._export.top_splits import top_splits
+from cart._inspect.conditions import ConditionFormat, fallback_note
+from cart._inspect.formatting import count_text
+from cart._inspect.node_values import NodeValues
 from cart._inspect.splits import Splits
 
 N_OPEN_LEAVES = 16
@@ -27,33 +27,33 @@ def export_html(model: Any) -> str:
     -------
     str
     """
-    splits, figures = Splits(model), Figures(model)
-    colours = Colours(figures, splits.tree.feature < 0)
-    wording = Wording(has_symbols=True, is_plain=True)
-    opened = best_splits(model, splits, N_OPEN_LEAVES)
+    splits, node_values = Splits(model), NodeValues(model)
+    colours = Colours(node_values, splits.tree.feature < 0)
+    condition_format = ConditionFormat(has_symbols=True, is_plain=True)
+    opened = top_splits(model, splits, N_OPEN_LEAVES)
     # A flat list, because browsers limit how deep elements may nest.
     nodes = [
         {
             "right": splits.rights[node],
             "open": node in opened,
             "cells": [
-                wording.edge(splits, parent, node) if node else "All rows",
-                figures.size_text(node, has_unit=False),
-                figures.prediction_text(node),
-                figures.rate_text(node, 1),
+                condition_format.edge(splits, parent, node) if node else "All rows",
+                node_values.size_text(node, has_unit=False),
+                node_values.prediction_text(node),
+                node_values.rate_text(node, 1),
             ],
             "bar": [[round(length, 3), colour] for length, colour in colours.bar(node)],
         }
         for node, parent, _ in splits.walk()
     ]
-    page = Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
+    page = Template(Path(__file__).with_name("template.html").read_text(encoding="utf-8"))
     return page.substitute(
-        summary=f"{count_text(splits.tree.n_leaves, 'leaf', 'leaves')}, {figures.size_text(0)}",
+        summary=f"{count_text(splits.tree.n_leaves, 'leaf', 'leaves')}, {node_values.size_text(0)}",
         legend="".join(
             f'<span><i style="background:{colour}"></i>{escape(name)}</span>'
             for name, colour in colours.legend
         ),
-        rate="Rate" if figures.labels else "",
+        rate="Rate" if node_values.labels else "",
         note=fallback_note(splits),
         # With no "<", nothing in the data can end the script.
         nodes=json.dumps(nodes, separators=(",", ":")).replace("<", "\\u003c"),

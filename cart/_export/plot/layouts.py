@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 
-from cart._export.canvas import FAINT_INK, LINE, Canvas
 from cart._export.colours import Colours
+from cart._export.plot.canvas import FAINT_INK, LINE, Canvas
 from cart._inspect.conditions import fallback_note
 from cart._inspect.splits import Splits
 
@@ -39,10 +39,10 @@ class Picture(ABC):
         rounded: bool,
     ) -> None:
         self.canvas, self.shown, self.splits, self.colours = canvas, shown, splits, colours
-        self.figures, self.filled, self.rounded = colours.figures, filled, rounded
+        self.node_values, self.filled, self.rounded = colours.node_values, filled, rounded
         self.leaves = [own for own in shown if not own.children]
         self.em, self.line = canvas.font_size, canvas.line
-        self.titles = {own.node: self.figures.prediction_text(own.node) for own in self.leaves}
+        self.titles = {own.node: self.node_values.prediction_text(own.node) for own in self.leaves}
 
     @abstractmethod
     def arrange(self) -> tuple[float, float]:
@@ -55,7 +55,7 @@ class Picture(ABC):
     def draw_leaf(self, own: Shown) -> None: ...
 
     def draw(self, may_shrink: bool) -> None:
-        canvas, em, rows = self.canvas, self.em, self.figures.rows
+        canvas, em, rows = self.canvas, self.em, self.node_values.rows
         width, height = self.arrange()
         notes = ["Thicker lines carry more rows. " + fallback_note(self.splits)]
         if len(self.leaves) < self.splits.tree.n_leaves:
@@ -63,7 +63,9 @@ class Picture(ABC):
                 f"Dashed boxes split further: the tree has {self.splits.tree.n_leaves:,} leaves."
             )
         width = max(width, canvas.width(*notes) * 0.9 + 2 * em)
-        heading = "Class:" if self.figures.labels else f"{self.figures.statistic.capitalize()}:"
+        heading = (
+            "Class:" if self.node_values.labels else f"{self.node_values.statistic.capitalize()}:"
+        )
         top = height + 1.5 * self.line
         x, y, keys = 2 * em + canvas.width(heading), top, []
         for name, colour in self.colours.legend:

@@ -1,0 +1,1 @@
+"""The tree as a web page."""
