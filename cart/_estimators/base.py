@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from cart._engine.criteria.problem import Criterion
 from cart._engine.parameters import Rules
 from cart._engine.training import LocalTraining, Training
+from cart._estimators.get_set_params import with_parameters
 from cart._estimators.sklearn_protocol import SklearnEstimator
 from cart._input.sources import is_lazy
 from cart._input.table import Table
@@ -30,9 +30,9 @@ FORMAT_VERSION = 2
 T = TypeVar("T")
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_parameters
 class BaseTree(SklearnEstimator):
-    criterion: str
+    criterion: str = ""
     splitter: str = "best"
     max_depth: int | None = None
     min_samples_split: float = 2

@@ -2,7 +2,6 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import partial
 from threading import Event
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
@@ -14,6 +13,7 @@ from cart._engine.held_out import sums_by_step
 from cart._engine.parameters import Rules, check_counts
 from cart._engine.training import Training
 from cart._estimators.base import BaseTree
+from cart._estimators.get_set_params import with_parameters
 from cart._estimators.prediction import Classifier, Regressor
 from cart._estimators.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from cart._model.pruning import SMALLEST, WeakestLinks
@@ -30,7 +30,7 @@ class FoldScore(NamedTuple):
     n_rows: int
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_parameters
 class CrossValidatedTree(BaseTree):
     cv: Any = 5
     rule: str = "1se"
@@ -159,7 +159,7 @@ def _pool(links: WeakestLinks, scores: list[FoldScore], n_rows: int) -> tuple[Fl
     return means, np.sqrt((squares - means**2).clip(0) / n_scored)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_parameters
 class DecisionTreeClassifierCV(Classifier, CrossValidatedTree):
     """An exact classification tree, pruned to the size that cross-validation picks.
 
@@ -190,7 +190,7 @@ class DecisionTreeClassifierCV(Classifier, CrossValidatedTree):
         return DecisionTreeClassifier()
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_parameters
 class DecisionTreeRegressorCV(Regressor, CrossValidatedTree):
     """An exact regression tree, pruned to the size that cross-validation picks.
 

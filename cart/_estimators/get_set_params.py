@@ -1,9 +1,27 @@
 """The part of scikit-learn's estimator protocol that deals with parameters."""
 
-from dataclasses import dataclass
+from dataclasses import make_dataclass
 from functools import cache
-from inspect import signature
-from typing import Any, Self
+from inspect import get_annotations, signature
+from typing import Any, Self, dataclass_transform
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def with_parameters[T](cls: type[T]) -> type[T]:
+    """Give a class a constructor that stores its annotated attributes and those of its bases.
+
+    The class itself must not be a dataclass. Dask identifies and copies a dataclass by its fields
+    alone, so it would mistake one fitted model for another with the same parameters.
+    """
+    fields = {
+        name: (name, annotation, getattr(cls, name))
+        for base in reversed(cls.__mro__)
+        for name, annotation in get_annotations(base).items()
+        if name in vars(base) and not name.startswith("_")
+    }
+    template = make_dataclass(cls.__name__, fields.values(), kw_only=True, eq=False, repr=False)
+    cls.__init__ = vars(template)["__init__"]  # type: ignore[method-assign]
+    return cls
 
 
 @cache
@@ -13,7 +31,6 @@ def defaults_of(kind: Any) -> dict[str, Any]:
     return {name: each.default for name, each in parameters if each.kind != each.VAR_KEYWORD}
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class Parameterised:
     """An object whose constructor only stores each argument under its own name."""
 

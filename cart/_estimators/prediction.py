@@ -1,6 +1,5 @@
 """Prediction and scoring, for classes and for numbers."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,12 +7,13 @@ from numpy.typing import NDArray
 
 from cart._engine import criterion_names as _criteria
 from cart._estimators.base import BaseTree
+from cart._estimators.get_set_params import with_parameters
 from cart._estimators.scores import accuracy, r_squared
 from cart._input.sources import is_lazy
 from cart._input.weights import read_weights
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_parameters
 class Classifier(BaseTree):
     criterion: str = "gini"
     class_weight: Any = None
@@ -103,7 +103,7 @@ class Classifier(BaseTree):
         return self._tree()._shares(self._read(X), self._count_threads)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_parameters
 class Regressor(BaseTree):
     criterion: str = "squared_error"
 

@@ -1,6 +1,5 @@
 """scikit-learn's tags and metadata routing. It is imported only when it calls these."""
 
-from dataclasses import dataclass
 from inspect import signature
 from typing import Any, ClassVar, Self
 
@@ -10,7 +9,6 @@ UNCHANGED = "$UNCHANGED$"  # scikit-learn's own mark.
 METADATA = ("sample_weight", "groups")
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
 class SklearnEstimator(Parameterised):
     _estimator_type: ClassVar[str]
 

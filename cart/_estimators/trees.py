@@ -1,15 +1,15 @@
 """The classifier and the regressor."""
 
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
 from cart._estimators.base import BaseTree
+from cart._estimators.get_set_params import with_parameters
 from cart._estimators.prediction import Classifier, Regressor
 from cart._utils.checks import check_number
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_parameters
 class PlainTree(BaseTree):
     ccp_alpha: float = 0.0
 
@@ -37,7 +37,7 @@ class PlainTree(BaseTree):
         return self
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_parameters
 class DecisionTreeClassifier(Classifier, PlainTree):
     """An exact classification tree.
 
@@ -115,7 +115,7 @@ class DecisionTreeClassifier(Classifier, PlainTree):
         return DecisionTreeClassifier()
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@with_parameters
 class DecisionTreeRegressor(Regressor, PlainTree):
     """An exact regression tree.
 
