@@ -1,6 +1,6 @@
-"""Sizes past a limit, allocations that fail, leaks, and more cells than 32 bits can count.
+"""Inputs past a size limit, failed allocations, memory leaks, and tables of over 2^31 values.
 
-Each case runs in a process of its own, which caps its memory.
+Each case runs in its own process, so that it can cap that process's memory.
 """
 
 import ctypes
@@ -9,7 +9,8 @@ import os
 import re
 import subprocess
 import sys
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,11 +23,14 @@ import cart
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc and caps memory")
 Classifier, Regressor = cart.DecisionTreeClassifier, cart.DecisionTreeRegressor
 MB = 2**20
+LEAK_ROUNDS = 150
+MAX_BYTES_LEAKED = 16  # The smallest block that can be allocated.
 M_MMAP_THRESHOLD, M_ARENA_MAX = -3, -8
 
 
 @contextmanager
-def room_for(n_bytes):
+def memory_cap(n_bytes):
+    """Let the address space grow by at most `n_bytes`."""
     import resource
 
     in_use = 1024 * int(re.search(r"VmSize:\s+(\d+)", Path("/proc/self/status").read_text())[1])
@@ -43,7 +47,7 @@ def repeated(value, *shape):
 
 
 def refuses(message, n_bytes, call, *arguments):
-    with room_for(n_bytes), pytest.raises(ValueError, match=message):
+    with memory_cap(n_bytes), pytest.raises(ValueError, match=message):
         call(*arguments)
 
 
@@ -68,7 +72,7 @@ def too_many_classes():
     refuses("product is 16,777,216", 600 * MB, Classifier().fit, y[:, :1], y)
 
 
-def too_many_levels():
+def too_many_categories():
     y = np.arange(20_000) // 2
     fit = Classifier(categorical_features=[0]).fit
     refuses("column 0 has 10,000 levels.* 67,108,864", 100 * MB, fit, y[:, None], y)
@@ -80,14 +84,14 @@ def too_large_a_file():
     refuses("limit is 4,294,967,296", 50 * MB, cart.load, "model.json")
 
 
-def too_wide_weights():
+def too_wide_a_range_of_weights():
     refuses("480 orders", 50 * MB, Regressor().fit, [[0], [1]], [0, 1], [1e-300, 1e300])
 
 
 def twenty_thousand_classes():
     y = np.arange(40_000) // 2
     X = np.random.default_rng(0).random((len(y), 2))
-    with room_for(600 * MB):  # A figure for each node and class would take 12 GB.
+    with memory_cap(600 * MB):  # A float for each node and class would take 12 GB.
         model = Classifier(n_jobs=1).fit(X, y)
         assert (model.predict(X) == y).all()
         assert model.predict_proba(X[:3]).argmax(axis=1).tolist() == [0, 0, 1]
@@ -98,13 +102,13 @@ def cross_validation_of_many_classes():
     y = np.arange(12_000) // 4
     X = np.column_stack([y // 60, y % 60]) + np.random.default_rng(0).random((len(y), 2)) * 1.3
     model = cart.DecisionTreeClassifierCV(cv=2, ccp_risk="error", n_jobs=1)
-    with room_for(600 * MB):  # It needs several tables, each of which would take over 250 MB.
+    with memory_cap(600 * MB):  # It needs several tables, each of which would take over 250 MB.
         n_leaves = model.fit(X, y).cv_results_["n_leaves"][0]
     assert n_leaves == Classifier().fit(X, y).get_n_leaves() > 250 * MB / (16 * 3000)
 
 
 def failed_allocations():
-    # Else glibc would serve them from what earlier fits freed.
+    # Otherwise glibc would reuse memory that earlier fits freed, and no allocation would fail.
     for option, value in ((M_MMAP_THRESHOLD, 2**16), (M_ARENA_MAX, 1)):
         ctypes.CDLL(None).mallopt(option, value)
     rng = np.random.default_rng(0)
@@ -115,7 +119,7 @@ def failed_allocations():
         for megabytes in [0, 2, 4, 8, 12, 16, 24, 32, 48, 64, 96, 128, 512]:
             model = Regressor(n_jobs=n_jobs).fit(X[:1], [7])
             try:
-                with room_for(megabytes * MB):
+                with memory_cap(megabytes * MB):
                     model.fit(X, y)
             except MemoryError:
                 n_failed += 1
@@ -134,38 +138,66 @@ def bytes_in_use():
     mallinfo = ctypes.CDLL(None).mallinfo2
     mallinfo.restype = Heap
     counts = mallinfo().counts
-    return counts[4] + counts[7] + 16 * sys.getallocatedblocks()
+    mapped, allocated = counts[4], counts[7]
+    return mapped + allocated + 16 * sys.getallocatedblocks()
 
 
-def a_thousand_fits():
+def bytes_leaked(calls):
+    """How much the heap grows each time that all of `calls` are made."""
+
+    def run(n_rounds):
+        for _ in range(n_rounds):
+            for call in calls:
+                call()
+        return bytes_in_use()
+
+    # Caches may still be filling in one of the measured runs, but a leak shows in both.
+    marks = [run(n_rounds) for n_rounds in (20, LEAK_ROUNDS, LEAK_ROUNDS)]
+    return np.diff(marks).min() / LEAK_ROUNDS
+
+
+def fit_and_predict(model, X, y, weights=None):
+    assert len(model.fit(X, y, weights).predict(X)) == len(y)
+    assert model.get_n_leaves() > 1
+
+
+def fail_to_fit(model, X, y):
+    try:
+        model.fit(X, y)
+    except ValueError:
+        return
+    pytest.fail("The fit should have been refused.")
+
+
+def fits_do_not_leak():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(6000, 6)).round(2)
     y, weights = X[:, 0] + rng.normal(size=len(X)), rng.random(len(X))
-    frame = pd.DataFrame({"x": np.where(y > 2, np.nan, X[:, 0]), "level": X[:, 1].astype(int)})
+    frame = pd.DataFrame({"x": np.where(y > 2, np.nan, X[:, 0]), "group": X[:, 1].astype(int)})
     limits = {"max_depth": 5, "n_jobs": 2}
     fits = [
         (Classifier(**limits), X, y > 0),
         (Classifier(max_leaf_nodes=9, criterion="entropy"), X, y.astype(int), weights),
-        (Regressor(missing="surrogate", categorical_features=["level"], **limits), frame, y),
+        (Regressor(missing="surrogate", categorical_features=["group"], **limits), frame, y),
         (Regressor(criterion="absolute_error"), X[:200], y[:200]),
         (Regressor(**limits), sparse.csr_array(X[:500]), X[:500, :2]),
         (cart.DecisionTreeRegressorCV(cv=2, max_depth=3), X[:500], y[:500]),
-        (Regressor(criterion="poisson"), X, y),  # It fails.
     ]
-
-    def run(count):
-        for index in range(count):
-            model, *arguments = fits[index % len(fits)]
-            with suppress(ValueError):
-                model.fit(*arguments).predict(arguments[0])
-        return bytes_in_use()
-
-    # Caches may still be filling in one thousand, but a leak shows in both.
-    marks = [run(count * len(fits)) for count in (20, 143, 143)]
-    assert np.diff(marks).min() < 16 * 1000  # The smallest block, for each fit.
+    calls = [partial(fit_and_predict, *fit) for fit in fits]
+    calls.append(partial(fail_to_fit, Regressor(criterion="poisson"), X, y))
+    leaked = bytes_leaked(calls)
+    assert leaked < MAX_BYTES_LEAKED, leaked
 
 
-def past_two_billion_cells():
+def leaks_are_detected():
+    fit = partial(fit_and_predict, Regressor(), [[0], [1]], [0, 1])
+    kept = []
+    assert bytes_leaked([fit]) < MAX_BYTES_LEAKED
+    assert bytes_leaked([fit, partial(ctypes.CDLL(None).malloc, 1)]) >= MAX_BYTES_LEAKED
+    assert bytes_leaked([fit, lambda: kept.append(object())]) >= MAX_BYTES_LEAKED
+
+
+def over_two_billion_values():
     n_rows, n_columns = 2_200_000, 1000
     for order in "CF":
         X = np.zeros((n_rows, n_columns), np.uint8, order)
@@ -177,7 +209,7 @@ def past_two_billion_cells():
         assert (model.predict(X) == y).all()
 
 
-NEEDS_ROOM = pytest.mark.skipif("CART_TEST_LARGE" not in os.environ, reason="needs 6 GB")
+NEEDS_MEMORY = pytest.mark.skipif("CART_TEST_LARGE" not in os.environ, reason="needs 6 GB")
 
 
 @pytest.mark.parametrize(
@@ -187,14 +219,15 @@ NEEDS_ROOM = pytest.mark.skipif("CART_TEST_LARGE" not in os.environ, reason="nee
         too_many_columns,
         too_many_stored_entries,
         too_many_classes,
-        too_many_levels,
+        too_many_categories,
         too_large_a_file,
-        too_wide_weights,
+        too_wide_a_range_of_weights,
         twenty_thousand_classes,
         cross_validation_of_many_classes,
         failed_allocations,
-        a_thousand_fits,
-        pytest.param(past_two_billion_cells, marks=NEEDS_ROOM),
+        fits_do_not_leak,
+        leaks_are_detected,
+        pytest.param(over_two_billion_values, marks=NEEDS_MEMORY),
     ],
 )
 def test_in_a_process_of_its_own(case, tmp_path):
