@@ -1,4 +1,4 @@
-"""Tell penguins' species from a raw frame with text and gaps, and report held-out accuracy."""
+"""Classify penguins from a frame with text and missing values, and report held-out accuracy."""
 
 from importlib.metadata import distribution
 

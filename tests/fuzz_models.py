@@ -31,13 +31,13 @@ JSON_VALUES = [*INTEGERS, 2**70, 0.5, 1e308, None, True, "", "nan", "inf", "id",
 
 @cache
 def originals():
-    """Models that have every annex between them, each with rows to predict."""
+    """Models that between them use every side table, each with rows to predict."""
     rng = np.random.default_rng(0)
     numbers = rng.normal(size=(300, 4)) * (rng.random((300, 4)) < 0.8)
     frame = pd.DataFrame(
         {
             "number": np.where(numbers[:, 0] < -1, np.nan, numbers[:, 0]),
-            "twin": numbers[:, 0] + numbers[:, 1] / 3,
+            "correlated": numbers[:, 0] + numbers[:, 1] / 3,
             "text": np.array(list("abcde"))[(numbers[:, 0] * 2).astype(int) % 5],
             "size": pd.Categorical.from_codes(rng.integers(-1, 3, 300), list("sml"), ordered=True),
             "time": pd.to_datetime(rng.integers(0, 10**18, 300)),
@@ -61,7 +61,7 @@ def pick(rng, choices):
 
 
 def damage(rng, value):
-    """Changes one place somewhere inside a dict, list or array."""
+    """Change one value somewhere inside a dict, list or array."""
     keys = list(value) if isinstance(value, dict) else range(len(value))
     if not len(keys):
         return
@@ -89,13 +89,13 @@ def uses(model, X):
     yield lambda: model.feature_importances_
     yield lambda: model.prune(n_leaves=3).predict(X)
     yield lambda: cart.export_text(model)
-    yield lambda: cart.export_sql(model)
+    yield lambda: cart.export_sql(model, dialect="duckdb")
     if hasattr(model, "predict_proba"):
         yield lambda: model.predict_proba(X)
 
 
 def check_file(rng, model, X, path):
-    """`load` may raise only ValueError, and a model that it gives must work or refuse its input."""
+    """`load`, and the model that it returns, may raise nothing but ValueError."""
     cart.save(model, path)
     if rng.random() < 0.15:
         content = bytearray(path.read_bytes())
@@ -116,7 +116,7 @@ def check_file(rng, model, X, path):
     return "file used"
 
 
-class Carrier:
+class PickledState:
     """Pickles as a model with the given state."""
 
     def __init__(self, kind, state):
@@ -133,7 +133,7 @@ def check_pickle(rng, model, X):
         for _ in range(rng.integers(1, 4)):
             damage(rng, state["tree"])
     try:
-        restored = pickle.loads(pickle.dumps(Carrier(type(model), state)))
+        restored = pickle.loads(pickle.dumps(PickledState(type(model), state)))
     except Exception:
         return "pickle refused"
     for use in uses(restored, X):
@@ -143,7 +143,7 @@ def check_pickle(rng, model, X):
 
 
 def check_bare_tree(rng, model, X):
-    """Likewise for a pickle of `tree_` alone."""
+    """A damaged pickle of `tree_` alone must not crash either."""
     restored, tree = copy.copy(model), copy.deepcopy(model.tree_)
     tree._nodes = tree._nodes.copy()
     records = pick(rng, [tree._nodes, tree._nodes, *tree._side_tables.values()])

@@ -11,11 +11,11 @@ import traceback
 import warnings
 from contextlib import closing
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import duckdb
 import numpy as np
-import onnxruntime
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -25,14 +25,17 @@ from scipy import sparse
 
 import cart
 
-NEW_LEVEL = 25
+UNSEEN_CATEGORY = 25
+HAS_ONNXRUNTIME = find_spec("onnxruntime") is not None  # It has no build for Python 3.15.
 
 
-class StatedOracle(Oracle):
-    """Weights 30 orders apart make means so close that just where they tie matters."""
+class ManualToleranceOracle(Oracle):
+    """Uses the manual's tolerance for monotonic constraints.
 
-    def slack(self, rows):
-        # As docs/criteria.md gives it.
+    Weights 30 orders of magnitude apart give means so close that the exact tolerance matters.
+    """
+
+    def tolerance(self, rows):
         criterion, y, weights = self.model.criterion, self.y[rows], self.weights[rows]
         if criterion not in NUMERIC:
             return TIE
@@ -68,12 +71,16 @@ def pick(rng, choices):
     return list(choices)[rng.integers(len(choices))]
 
 
-def make_probes(rng, model, X, levelled):
-    """The training rows, and some with a cell moved to a cut, past it, to a gap or a new level."""
+def make_probes(rng, model, X, categorical):
+    """The training rows, and copies with a value at or just past a threshold, missing or unseen."""
     tree, paths, probes = model.tree_, model.decision_path(X).tocsc(), [X]
     for node in rng.permutation(np.flatnonzero(tree.feature >= 0))[:4]:
-        column, cut = tree.feature[node], tree.threshold[node]
-        values = [NEW_LEVEL, 0, 1] if column in levelled else [cut, np.nextafter(cut, np.inf)]
+        column, threshold = tree.feature[node], tree.threshold[node]
+        values = (
+            [UNSEEN_CATEGORY, 0, 1]
+            if column in categorical
+            else [threshold, np.nextafter(threshold, np.inf)]
+        )
         rows = X[[paths.indices[paths.indptr[node]]] * (len(values) + 1)]
         rows[:, column] = [*values, np.nan]
         probes.append(rows)
@@ -81,7 +88,7 @@ def make_probes(rng, model, X, levelled):
 
 
 @cache
-def duck():
+def duckdb_connection():
     return duckdb.connect(config={"threads": 1})
 
 
@@ -96,23 +103,25 @@ def check_sql(rng, model, probes, leaves):
     dialect = pick(rng, ["ansi", "duckdb"])
     table = DENSE_KINDS["Arrow"](probes) if dialect == "ansi" else pa.table(as_columns(probes))
     relation = (
-        duck().from_arrow(table).project(cart.export_sql(model, dialect=dialect, output="leaf"))
+        duckdb_connection()
+        .from_arrow(table)
+        .project(cart.export_sql(model, dialect=dialect, output="leaf"))
     )
     assert [row[0] for row in relation.fetchall()] == leaves
 
 
 def check_onnx(model, probes, leaves):
+    import onnxruntime
+
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.graph_optimization_level = (
-        1,
-        onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL,
-    )
+    options.intra_op_num_threads = 1
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(cart.export_onnx(model).SerializeToString(), options)
-    cells = (
+    inputs = (
         probes.astype(str).astype(object) if "string" in session.get_inputs()[0].type else probes
     )
-    first, *_, own_leaves = session.run(None, {"X": cells})
-    assert own_leaves.tolist() == leaves
+    first, *_, onnx_leaves = session.run(None, {"X": inputs})
+    assert onnx_leaves.tolist() == leaves
     expected = model.predict(probes)
     is_one_of_several = hasattr(model, "classes_") and model.n_outputs_ > 1
     assert (first == (expected[:, 0] if is_one_of_several else expected)).all()
@@ -120,12 +129,12 @@ def check_onnx(model, probes, leaves):
 
 def check_sklearn(model, probes):
     rounded = probes.clip(-1e38, 1e38).astype(np.float32)
-    twin = cart.to_sklearn(model)
-    assert (twin.tree_.apply(rounded) == model.apply(rounded)).all()
-    np.testing.assert_allclose(twin.tree_.value, model.tree_.value, 1e-13)
+    converted = cart.to_sklearn(model)
+    assert (converted.tree_.apply(rounded) == model.apply(rounded)).all()
+    np.testing.assert_allclose(converted.tree_.value, model.tree_.value, 1e-13)
 
 
-def check_words(model, probes, leaves):
+def check_views(model, probes, leaves):
     tree = model.tree_
     counts = {segment.leaf: segment.rows for segment in cart.segments(model, probes)}
     assert counts == {leaf: leaves.count(leaf) for leaf in np.flatnonzero(tree.feature < 0)}
@@ -147,16 +156,16 @@ def check_case(seed, folder):
     rng = np.random.default_rng([seed, 9])
     criterion, option = pick(rng, CRITERIA), pick(rng, OPTIONS)
     X, y, weights, parameters = random_case(rng, criterion, option, rng.integers(2, 32))
-    levelled = parameters.get("categorical_features", [])
+    categorical = parameters.get("categorical_features", [])
     given = X
     if rng.random() < 0.2:
         with np.errstate(over="ignore", under="ignore"):
             given = X.astype(np.float32)
         X = given.astype(np.float64)
     model = estimator(criterion, **parameters).fit(given, y, weights)
-    StatedOracle(model, X, y, weights).check()
+    ManualToleranceOracle(model, X, y, weights).check()
 
-    convert = KINDS[pick(rng, DENSE_KINDS if levelled else KINDS)]
+    convert = KINDS[pick(rng, DENSE_KINDS if categorical else KINDS)]
     with forced(pick(rng, TUNINGS)):
         other = estimator(criterion, n_jobs=2, **parameters).fit(convert(given), y, weights)
     assert_same_tree(model, other)
@@ -164,15 +173,16 @@ def check_case(seed, folder):
     with warnings.catch_warnings(), np.errstate(over="ignore", under="ignore"):
         warnings.simplefilter("ignore", cart.UnseenCategoryWarning)
         warnings.filterwarnings("ignore", "scikit-learn rounds X")
-        probes = make_probes(rng, model, X, levelled)
+        probes = make_probes(rng, model, X, categorical)
         leaves = model.apply(probes).tolist()
         assert other.apply(convert(probes)).tolist() == leaves
         check_sql(rng, model, probes, leaves)
-        check_words(model, probes, leaves)
+        check_views(model, probes, leaves)
         check_storage(model, probes, leaves, folder)
         splits = np.flatnonzero(model.tree_.feature >= 0)
         if not any(model.tree_.surrogates(node) for node in splits):
-            check_onnx(model, probes, leaves)
+            if HAS_ONNXRUNTIME:
+                check_onnx(model, probes, leaves)
             if not (model.tree_.split_kind == 1).any():
                 check_sklearn(model, probes)
 

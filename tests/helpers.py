@@ -1,4 +1,4 @@
-"""Seeded tables, ways to force each path of the engine, and comparisons of trees."""
+"""Seeded tables, ways to force each search strategy, and comparisons of trees."""
 
 from pathlib import Path
 from unittest import mock
@@ -14,7 +14,7 @@ from cart._engine.tuning import Tuning
 
 CRITERIA = ["gini", "entropy", "chi_square", "error_rate", *NUMERIC]
 SHARED = Path(__file__).resolve().parents[2] / "shared"
-OPTIONS = ["plain", "levels", "outputs", "monotonic", "surrogates"]
+OPTIONS = ["plain", "categories", "outputs", "monotonic", "surrogates"]
 THREADED = {"min_threaded_cells": 0, "min_shared_cells": 0}
 TUNINGS = {
     "automatic": Tuning(),
@@ -31,13 +31,14 @@ TUNINGS = {
 
 
 def shared_file(name):
-    """A file from outside the project. The test skips where there is none."""
+    """The path of a data file kept outside the project. Skips the test if it is absent."""
     if not (SHARED / name).exists():
         pytest.skip(f"needs ../shared/{name}")
     return SHARED / name
 
 
 def forced(name):
+    """A context in which every fit uses the named tuning."""
     return mock.patch.object(_engine, "TUNING", TUNINGS[name])
 
 
@@ -62,7 +63,7 @@ def random_column(rng, n_rows):
 
 
 def random_table(rng, criterion, n_rows, n_columns):
-    """X with ties, gaps and repeated columns, and a y that depends on it a little."""
+    """X with ties, missing values and repeated columns, and a y that depends on it a little."""
     X = np.column_stack([random_column(rng, n_rows) for _ in range(n_columns)])
     if rng.random() < 0.3:
         X[:, -1] = rng.choice([-1, 1]) * X[:, 0]
@@ -74,25 +75,25 @@ def random_target(rng, criterion, X):
     ranks = X[:, rng.integers(n_columns)].argsort().argsort() / n_rows
     signal = np.sin(6 * ranks) + rng.normal(size=n_rows) * rng.choice([0.1, 1, 10])
     if criterion not in NUMERIC:
-        shares = rng.random(rng.choice([1, 1, 2, 5, 30]))
-        return np.searchsorted(np.sort(np.quantile(signal, shares)), signal)
+        quantiles = rng.random(rng.choice([1, 1, 2, 5, 30]))
+        return np.searchsorted(np.sort(np.quantile(signal, quantiles)), signal)
     kinds = [signal, signal.round(), 1e9 + signal.round(), signal**9, 1e8 * (ranks > 0.5) + signal]
     y = kinds[rng.integers(len(kinds))]
     return np.r_[abs(y[0]) + 1, y[1:].clip(0)] if criterion == "poisson" else y
 
 
 def random_case(rng, criterion, option, n_rows):
-    """X, y, weights and parameters that use `option`, and by chance others."""
+    """X, y, weights and parameters that use `option`, and sometimes other options too."""
     options = {option, *(other for other in OPTIONS if rng.random() < 0.12)}
     X, y = random_table(rng, criterion, n_rows, rng.integers(1, 5))
     weights = random_weights(rng, n_rows) if rng.random() < 0.4 else None
-    parameters, levelled = random_limits(rng), []
-    if "levels" in options:
-        levelled = sorted({0, int(rng.integers(X.shape[1]))})
-        for column in levelled:
-            levels = np.unique(X[:, column], return_inverse=True)[1] % rng.integers(2, 7)
-            X[:, column] = np.where(np.isnan(X[:, column]), np.nan, levels)
-        parameters["categorical_features"] = levelled
+    parameters, categorical = random_limits(rng), []
+    if options & {"categories", "levels"}:
+        categorical = sorted({0, int(rng.integers(X.shape[1]))})
+        for column in categorical:
+            codes = np.unique(X[:, column], return_inverse=True)[1] % rng.integers(2, 7)
+            X[:, column] = np.where(np.isnan(X[:, column]), np.nan, codes)
+        parameters["categorical_features"] = categorical
         parameters["categorical_penalty"] = rng.choice([0, 1, 1])
         parameters["categorical_split"] = ["subset", "subset", "one_vs_rest"][rng.integers(3)]
     if "outputs" in options and option != "monotonic":
@@ -100,7 +101,7 @@ def random_case(rng, criterion, option, n_rows):
     elif "monotonic" in options:
         y = y if criterion in NUMERIC else (y > y.min()).astype(int)
         directions = rng.integers(-1, 2, X.shape[1])
-        directions[levelled] = 0
+        directions[categorical] = 0
         parameters["monotonic_cst"] = directions.tolist()
     if "surrogates" in options:
         parameters["missing"] = "surrogate"

@@ -1,4 +1,4 @@
-"""A quick slice of the differential fuzzer."""
+"""The first few hundred cases of the differential fuzzer."""
 
 import pytest
 from fuzz_trees import check_case

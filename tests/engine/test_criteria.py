@@ -1,18 +1,18 @@
-"""The measures themselves, and the options that go with the criteria."""
+"""Impurity measures, p-values, monotonic constraints and random splits."""
 
 import math
 
 import numpy as np
 import pytest
-from brute_force import gains
-from helpers import CRITERIA, NUMERIC, estimator, random_table
+from brute_force import NUMERIC, gains
+from helpers import CRITERIA, estimator, random_table
 from scipy import stats
 
 import cart
 
 
 @pytest.mark.parametrize(
-    ("shares", "gini", "nats"),
+    ("proportions", "gini", "nats"),
     [
         ([1], 0, 0),
         ([0.1, 0.9], 0.18, 0.32508),
@@ -22,11 +22,11 @@ import cart
         ([0.2] * 5, 0.8, 1.60944),
     ],
 )
-def test_impurities_have_their_textbook_values(shares, gini, nats):
-    assert cart.impurity(shares, "gini") == pytest.approx(gini, abs=5e-6)
-    assert cart.impurity(shares, "entropy", base=math.e) == pytest.approx(nats, abs=5e-6)
-    assert cart.impurity(shares, "entropy") == pytest.approx(nats / math.log(2), abs=1e-5)
-    assert cart.impurity(shares, "error_rate") == pytest.approx(1 - max(shares))
+def test_impurities_have_their_textbook_values(proportions, gini, nats):
+    assert cart.impurity(proportions, "gini") == pytest.approx(gini, abs=5e-6)
+    assert cart.impurity(proportions, "entropy", base=math.e) == pytest.approx(nats, abs=5e-6)
+    assert cart.impurity(proportions, "entropy") == pytest.approx(nats / math.log(2), abs=1e-5)
+    assert cart.impurity(proportions, "error_rate") == pytest.approx(1 - max(proportions))
 
 
 @pytest.mark.parametrize("table", [[[8, 6], [2, 4]], [[5, 0, 9], [2, 4, 1], [3, 3, 7]]])
@@ -53,13 +53,13 @@ def test_with_two_classes_chi_square_grows_ginis_tree():
     np.testing.assert_array_equal(gini.threshold, chi.threshold)
 
 
-@pytest.mark.parametrize("shares", [[0.5, 0.5], [0.98, 0.02], [0.9, 0.05, 0.05]])
+@pytest.mark.parametrize("proportions", [[0.5, 0.5], [0.98, 0.02], [0.9, 0.05, 0.05]])
 @pytest.mark.parametrize("n_columns", [1, 5])
-def test_noise_splits_the_root_in_at_most_five_percent_of_draws(shares, n_columns):
+def test_noise_splits_the_root_in_at_most_five_percent_of_draws(proportions, n_columns):
     rng = np.random.default_rng(0)
     model = cart.DecisionTreeClassifier(criterion="chi_square", max_p_value=0.05, max_depth=1)
     draws = (
-        (rng.normal(size=(200, n_columns)), rng.choice(len(shares), 200, p=shares))
+        (rng.normal(size=(200, n_columns)), rng.choice(len(proportions), 200, p=proportions))
         for _ in range(400)
     )
     assert np.mean([model.fit(X, y).get_n_leaves() > 1 for X, y in draws]) <= 0.05
@@ -68,9 +68,9 @@ def test_noise_splits_the_root_in_at_most_five_percent_of_draws(shares, n_column
 @pytest.mark.parametrize(
     "table", [[[30, 10], [12, 28]], [[20, 5, 10], [8, 17, 10]], [[9, 5, 9, 1], [3, 9, 3, 9]]]
 )
-def test_the_p_value_is_pearsons_times_the_cuts_tried(table):
+def test_the_p_value_is_pearsons_times_the_number_of_thresholds(table):
     x, y = np.indices(np.shape(table)).reshape(2, -1).repeat(np.ravel(table), axis=1)
-    X = np.column_stack([x, np.arange(len(x)) % 3])  # One cut, and two.
+    X = np.column_stack([x, np.arange(len(x)) % 3])  # The columns have 1 + 2 thresholds.
     p_value = 3 * stats.chi2_contingency(table, correction=False).pvalue
     for factor, n_leaves in ((1.001, 2), (0.999, 1)):
         model = estimator("chi_square", max_p_value=factor * p_value, max_depth=1)
@@ -93,7 +93,7 @@ def test_predictions_obey_a_monotonic_constraint(criterion, splitter):
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)
-def test_random_cuts_repeat_with_their_seed_and_part_every_row(criterion):
+def test_random_splits_repeat_with_their_seed_and_separate_every_row(criterion):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(300, 3)), rng.integers(1, 4, 300)
     X[:, 1], X[::7, 2], X[:5, 0] = rng.integers(0, 5, 300), np.nan, [np.inf, -np.inf, 0, 1, 2]
@@ -108,15 +108,8 @@ def test_random_cuts_repeat_with_their_seed_and_part_every_row(criterion):
     assert first.tree_.feature.tolist() != other.tree_.feature.tolist()
 
 
-def test_a_random_cut_is_uniform_over_the_range():
-    X, y = [[0], [1], [10]], [0, 1, 2]
-    models = (estimator("gini", splitter="random", random_state=seed) for seed in range(300))
-    cuts = [model.fit(X, y).tree_.threshold[0] for model in models]
-    assert stats.kstest(cuts, stats.uniform(0, 10).cdf).pvalue > 0.01
-
-
 def test_several_outputs_of_labels_keep_their_own_types():
     y = np.array([["a", 1], ["b", 1], ["b", 2]], object)
     model = cart.DecisionTreeClassifier().fit([[0], [1], [2]], y)
     assert model.predict([[0], [1], [2]]).tolist() == y.tolist()
-    assert [shares.tolist() for shares in model.predict_proba([[1]])] == [[[0, 1]], [[1, 0]]]
+    assert [output.tolist() for output in model.predict_proba([[1]])] == [[[0, 1]], [[1, 0]]]

@@ -1,4 +1,4 @@
-"""Promise 1: every split is the one that brute force finds, whatever the search strategy."""
+"""Trees are exact: every split is the one that brute force finds, whatever the search strategy."""
 
 import numpy as np
 import pytest
@@ -41,8 +41,8 @@ def test_every_strategy_gives_the_brute_force_tree(criterion, option, seed):
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("criterion", CRITERIA)
-def test_bounds_hide_no_cut_from_brute_force(criterion, seed):
-    # With this many rows a bin, bounds do rule most bins out.
+def test_gain_bounds_never_rule_out_the_best_threshold(criterion, seed):
+    # With this many rows in each bin, the upper bounds on gain rule out most bins.
     rng = np.random.default_rng(seed)
     X, y = random_table(rng, criterion, 600, 2)
     weights = rng.random(len(X)) if seed % 2 else None
@@ -69,7 +69,7 @@ def test_large_tables_give_the_tree_of_plain_sorting(criterion, option, seed):
 
 @pytest.mark.parametrize("tuning", TUNINGS)
 @pytest.mark.parametrize("criterion", CRITERIA)
-def test_a_drawn_column_is_cut_at_its_best_place(criterion, tuning):
+def test_a_drawn_column_is_split_at_its_best_threshold(criterion, tuning):
     X, y = random_table(np.random.default_rng(3), criterion, 60, 6)
     with forced(tuning):
         model = estimator(criterion, max_features=2, random_state=0).fit(X, y)
@@ -77,37 +77,37 @@ def test_a_drawn_column_is_cut_at_its_best_place(criterion, tuning):
     for node in range(tree.node_count):
         rows = np.flatnonzero(paths[:, node])
         if tree.children_left[node] < 0:
-            assert not oracle.best_cuts(rows, 0)
+            assert not oracle.best_splits(rows, 0)
         else:
-            best = oracle.best_cuts(rows, 0, [tree.feature[node]])[0]
+            best = oracle.best_splits(rows, 0, [tree.feature[node]])[0]
             assert tree.threshold[node] == best.threshold
 
 
-@pytest.mark.parametrize("has_gaps", [False, True])
+@pytest.mark.parametrize("has_missing", [False, True])
 @pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error", "poisson"])
-def test_float32_rows_are_parted_as_scikit_learn_parts_them(criterion, has_gaps):
+def test_float32_rows_are_split_as_scikit_learn_splits_them(criterion, has_missing):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(400, 4)).astype(np.float32)
     y = X[:, 0] * X[:, 1] + X[:, 2] + rng.normal(size=len(X))
     y = np.exp(y / 2) if criterion in NUMERIC else np.digitize(y, [-1, 1])
-    X[rng.random(X.shape) < 0.1 * has_gaps] = np.nan
+    X[rng.random(X.shape) < 0.1 * has_missing] = np.nan
     weights = rng.random(len(X)) + 0.5
     ours = estimator(criterion).fit(X, y, weights)
     peer = getattr(sklearn_tree, type(ours).__name__)(criterion=criterion, random_state=0)
     peer.fit(X, y, weights)
     our_rows, peer_rows = (model.decision_path(X).toarray().T > 0 for model in (ours, peer))
 
-    oracle, waiting, n_compared = Oracle(ours, X, y, weights), [(0, 0)], 0
-    while waiting:
-        node, twin = waiting.pop()
-        cuts = oracle.best_cuts(np.flatnonzero(our_rows[node]), 0)
-        if len({(cut.goes_left ^ cut.goes_left[0]).tobytes() for cut in cuts}) != 1:
-            continue
-        twins = [peer.tree_.children_left[twin], peer.tree_.children_right[twin]]
+    oracle, stack, n_compared = Oracle(ours, X, y, weights), [(0, 0)], 0
+    while stack:
+        node, peer_node = stack.pop()
+        splits = oracle.best_splits(np.flatnonzero(our_rows[node]), 0)
+        if len({(split.goes_left ^ split.goes_left[0]).tobytes() for split in splits}) != 1:
+            continue  # scikit-learn breaks ties at random.
+        peer_children = [peer.tree_.children_left[peer_node], peer.tree_.children_right[peer_node]]
         for child in (ours.tree_.children_left[node], ours.tree_.children_right[node]):
-            same = [other for other in twins if (peer_rows[other] == our_rows[child]).all()]
+            same = [other for other in peer_children if (peer_rows[other] == our_rows[child]).all()]
             assert len(same) == 1
-            waiting.append((child, same[0]))
+            stack.append((child, same[0]))
         n_compared += 1
     assert n_compared > 60
 
@@ -132,8 +132,8 @@ def test_xor_is_learned_through_a_split_of_zero_gain(tuning):
 
 
 @pytest.mark.parametrize("tuning", TUNINGS)
-def test_gains_that_creep_up_by_less_than_a_tie_give_the_first_near_the_top(tuning):
-    # Column j parts off row j alone. Each gains 0.6 of a tie more than the one before.
+def test_the_first_column_within_the_tie_tolerance_of_the_best_gain_wins(tuning):
+    # Column j isolates row j, and gains 0.6 of the tolerance more than column j - 1.
     X = np.eye(40)[:, :6]
     y = np.r_[np.ones(6), np.zeros(34)]
     y[:6] += np.arange(6) * 0.6 * 2.0**-40 * (6 * 0.85) / (2 * 0.85)
@@ -144,8 +144,8 @@ def test_gains_that_creep_up_by_less_than_a_tie_give_the_first_near_the_top(tuni
 
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error"])
-def test_slices_kept_from_node_to_node_give_the_tree_of_plain_sorting(criterion):
-    # With no signal, nodes split near an end and hand their slices down.
+def test_sub_bins_reused_by_a_child_give_the_tree_of_plain_sorting(criterion):
+    # With no signal, splits are lopsided, so the larger child reuses its parent's sub-bins.
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(70_000, 8)), rng.integers(0, 2, 70_000)
     X[rng.random(X.shape) < [0, 0, 0, 0, 0, 0, 0.1, 0.5]] = np.nan
@@ -155,7 +155,7 @@ def test_slices_kept_from_node_to_node_give_the_tree_of_plain_sorting(criterion)
 
 
 @pytest.mark.parametrize("scale", [1e-300, 1e-3, 1, 1e6, 1e200])
-def test_values_on_and_beside_the_points_of_a_grid_are_parted_exactly(scale):
+def test_values_on_and_next_to_bin_edges_are_split_exactly(scale):
     rng = np.random.default_rng(0)
     points = np.ldexp(rng.integers(-900, 900, 9000), np.frexp(scale)[1])
     x = np.r_[points, 0, 0] * 1.0

@@ -1,4 +1,4 @@
-"""Promises 2 and 3: one answer, whatever the order, layout, threads or scale."""
+"""The tree does not depend on row order, the number of threads, or the scale of the data."""
 
 import numpy as np
 import pytest
@@ -35,7 +35,7 @@ def test_row_order_does_not_change_the_tree(criterion, seed):
 
 @pytest.mark.parametrize("max_features", [None, 3])
 @pytest.mark.parametrize("criterion", CRITERIA)
-def test_threads_do_not_change_a_bit_of_the_tree(criterion, max_features):
+def test_threads_give_a_bitwise_identical_tree(criterion, max_features):
     X, y = random_table(np.random.default_rng(1), criterion, 80_000, 6)
     limits = {"max_depth": 12, "max_features": max_features, "random_state": 0}
     one, many = (estimator(criterion, n_jobs=n, **limits).fit(X, y) for n in (1, 5))
@@ -105,7 +105,7 @@ def test_scaling_or_shifting_y_keeps_the_splits(factor, shift):
         column(0, 1.6e308, 1.7e308, np.inf),
     ],
 )
-def test_the_closest_and_the_largest_values_are_parted(X, tuning):
+def test_the_closest_and_the_largest_values_are_separated(X, tuning):
     with forced(tuning):
         model = cart.DecisionTreeClassifier().fit(X, [0, 0, 1, 1])
     assert model.get_n_leaves() == 2
@@ -116,9 +116,9 @@ def test_the_closest_and_the_largest_values_are_parted(X, tuning):
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_the_threshold_goes_left_and_the_next_float_right(dtype):
     model = cart.DecisionTreeClassifier().fit(column(2.2, 2.4, dtype=dtype), [0, 1])
-    cut = model.tree_.threshold[0]
-    assert cut == (float(dtype(2.2)) + float(dtype(2.4))) / 2
-    assert model.predict(column(cut, np.nextafter(cut, 3))).tolist() == [0, 1]
+    threshold = model.tree_.threshold[0]
+    assert threshold == (float(dtype(2.2)) + float(dtype(2.4))) / 2
+    assert model.predict(column(threshold, np.nextafter(threshold, 3))).tolist() == [0, 1]
 
 
 def test_a_large_offset_in_y_costs_no_digits():
@@ -138,7 +138,7 @@ def test_extreme_targets_give_two_leaves(size, impurity):
 
 @pytest.mark.parametrize("weight", [1, 0.1, 0.3])
 @pytest.mark.parametrize("criterion", [name for name in CRITERIA if name != "absolute_error"])
-def test_a_tie_goes_to_the_lowest_cut(criterion, weight):
+def test_a_tie_goes_to_the_lowest_threshold(criterion, weight):
     model = estimator(criterion, max_depth=1)
     model.fit(np.arange(6)[:, None], [1, 1, 2, 2, 1, 1], np.full(6, weight))
     assert model.tree_.threshold[0] == 1.5
@@ -166,15 +166,17 @@ def test_scaling_y_keeps_the_splits_of_other_criteria(criterion, factor, shift):
     rng = np.random.default_rng(5)
     X = rng.normal(size=(1000, 3))
     y = np.abs(3 * X[:, 0] + rng.normal(size=len(X))).round()
-    assert_same_splits(*(estimator(criterion).fit(X, own) for own in (y, y * factor + shift)))
+    assert_same_splits(*(estimator(criterion).fit(X, target) for target in (y, y * factor + shift)))
 
 
 @pytest.mark.parametrize("order", ["abcd", "dcba", "cadb"])
 @pytest.mark.parametrize("split", ["subset", "one_vs_rest"])
-def test_levels_tie_in_sorted_order(split, order):
-    # Each level has a class of its own, so parting off any one gains the same.
+def test_categories_tie_in_sorted_order(split, order):
+    # Each category has a class of its target, so isolating any one gains the same.
     model = cart.DecisionTreeClassifier(max_depth=1, categorical_split=split)
-    assert model.fit([[level] for level in order], [0, 1, 2, 3]).tree_.left_categories(0) == ("a",)
+    assert model.fit([[category] for category in order], [0, 1, 2, 3]).tree_.left_categories(0) == (
+        "a",
+    )
 
 
 @pytest.mark.parametrize("max_leaf_nodes", [3, 40, 700])
@@ -192,7 +194,7 @@ def test_best_first_growth_gives_the_same_bits_on_any_threads(max_leaf_nodes):
 
 @pytest.mark.parametrize("tuning", TUNINGS)
 @pytest.mark.parametrize("y", [[0, 0, 0, 1, 1], [0, 0, 0, 1, 2]])
-def test_a_class_that_is_lighter_by_over_the_range_of_floats_is_parted_off(y, tuning):
+def test_a_class_is_split_off_even_if_its_proportion_underflows(y, tuning):
     with forced(tuning):
         model = estimator("gini").fit(column(*range(5)), y, [1e165] * 3 + [1e-165] * 2)
     assert model.tree_.threshold[0] == 2.5

@@ -1,4 +1,4 @@
-"""Promise 7: no crash, hang or recursion limit."""
+"""Deep trees, damaged nodes, forks and threads cause no crash, hang or recursion error."""
 
 import copy
 import multiprocessing
@@ -90,7 +90,7 @@ def _interruptible():
 )
 @pytest.mark.parametrize("n_rows", [130_000, 2_000_000])
 def test_ctrl_c_ends_a_fit_and_leaves_the_earlier_model(model, n_rows):
-    # Alternating labels peel off one row a level, so this fit would run for long.
+    # With alternating labels each split removes one row, so this fit would take very long.
     x = np.arange(n_rows)[:, None]
     model.fit([[0], [1]] * 9, ["a", "b"] * 9)
     earlier = set(threading.enumerate())

@@ -21,11 +21,11 @@ def test_the_sparse_tree_is_the_dense_one(criterion, is_weighted, options):
         random_target(rng, criterion, DENSE),
         rng.integers(0, 4, 500) if is_weighted else None,
     )
-    dense, compact = (
+    dense, from_sparse = (
         estimator(criterion, random_state=0, **options).fit(X, y, weights)
         for X in (DENSE, sparse.csc_array(DENSE))
     )
-    assert_same_tree(dense, compact)
+    assert_same_tree(dense, from_sparse)
 
 
 def with_long_indices(X):
@@ -33,8 +33,8 @@ def with_long_indices(X):
     return X
 
 
-def untidy(X):
-    """Each entry in two halves and out of order, and a stored zero at the head of each row."""
+def non_canonical(X):
+    """CSR with duplicate entries, unsorted indices and an explicit zero in each row."""
     rows = [np.r_[0, np.tile(np.flatnonzero(row)[::-1], 2)] for row in X]
     data = [np.r_[0, row[columns[1:]] / 2] for row, columns in zip(X, rows, strict=True)]
     starts = np.cumsum([0, *map(len, rows)])
@@ -50,10 +50,10 @@ def untidy(X):
         sparse.coo_array,
         lambda X: with_long_indices(sparse.csc_array(X, dtype=np.float32)),
         lambda X: with_long_indices(sparse.csr_array(X)),
-        untidy,
+        non_canonical,
     ],
 )
-def test_every_format_fits_and_predicts_alike_and_is_left_alone(make):
+def test_every_format_fits_and_predicts_alike_and_is_not_modified(make):
     X = make(DENSE)
     data, expected = X.data.copy(), cart.DecisionTreeRegressor().fit(DENSE, Y)
     assert_same_tree(expected, cart.DecisionTreeRegressor().fit(X, Y))

@@ -5,10 +5,10 @@ import pytest
 from helpers import TUNINGS, estimator, forced, random_case
 
 
-def best_agreement(x, is_levelled, goes_left, weights):
-    """The most weight that any split of x sends the given way."""
+def best_agreement(x, is_categorical, goes_left, weights):
+    """The most weight that any split of x sends to the side that `goes_left` gives."""
     values = np.unique(x[~np.isnan(x)])
-    if is_levelled:
+    if is_categorical:
         return sum(
             max(weights @ ((x == v) & side) for side in (goes_left, ~goes_left)) for v in values
         )
@@ -24,8 +24,8 @@ def best_agreement(x, is_levelled, goes_left, weights):
     )
 
 
-def side_by(surrogates, row):
-    """True for left, or None if no surrogate can place the row."""
+def surrogate_side(surrogates, row):
+    """Whether the surrogates send the row left, or None if none of them applies to it."""
     for surrogate in surrogates:
         value = row[surrogate.feature]
         if value in surrogate.left_categories + surrogate.right_categories:
@@ -37,30 +37,30 @@ def side_by(surrogates, row):
 
 @pytest.mark.parametrize("seed", range(8))
 @pytest.mark.parametrize("tuning", TUNINGS)
-def test_surrogates_are_the_best_and_route_the_gaps(tuning, seed):
+def test_surrogates_are_the_best_and_route_missing_values(tuning, seed):
     rng = np.random.default_rng(seed)
-    X, y, _, parameters = random_case(rng, "squared_error", "levels", 200)
+    X, y, _, parameters = random_case(rng, "squared_error", "categories", 200)
     X = np.column_stack([X, X[:, -1].argsort().argsort() + rng.normal(0, 40, 200)])
     X[rng.random(X.shape) < 0.15], weights = np.nan, rng.integers(1, 4, 200)
-    levelled = parameters["categorical_features"]
+    categorical = parameters["categorical_features"]
     model = estimator(
         "squared_error",
         missing="surrogate",
         max_surrogates=2,
         max_depth=3,
-        categorical_features=levelled,
+        categorical_features=categorical,
     )
     with forced(tuning):
         tree = model.fit(X, y, weights).tree_
     paths = model.decision_path(X).toarray().T > 0
     assert (paths.sum(axis=1) == tree.n_node_samples).all()
     for node in np.flatnonzero(tree.children_left > 0):
-        is_gap = np.isnan(X[:, tree.feature[node]])
-        rows, surrogates = paths[node] & ~is_gap, tree.surrogates(node)
-        left, own = paths[node + 1][rows], weights[rows]
-        majority = max(own @ left, own @ ~left)
+        is_missing = np.isnan(X[:, tree.feature[node]])
+        rows, surrogates = paths[node] & ~is_missing, tree.surrogates(node)
+        left, row_weights = paths[node + 1][rows], weights[rows]
+        majority = max(row_weights @ left, row_weights @ ~left)
         agreements = {
-            column: best_agreement(X[rows, column], column in levelled, left, own)
+            column: best_agreement(X[rows, column], column in categorical, left, row_weights)
             for column in range(X.shape[1])
             if column != tree.feature[node]
         }
@@ -69,9 +69,13 @@ def test_surrogates_are_the_best_and_route_the_gaps(tuning, seed):
         )
         assert [surrogate.feature for surrogate in surrogates] == best[:2]
         for surrogate in surrogates:
-            sides = [side_by([surrogate], row) for row in X[rows]]
-            assert own @ (sides == left) == agreements[surrogate.feature]
-            assert surrogate.agreement == pytest.approx(agreements[surrogate.feature] / own.sum())
-        for row in np.flatnonzero(paths[node] & is_gap):
-            side = side_by(surrogates, X[row])
-            assert paths[node + 1, row] == (own @ left > own @ ~left if side is None else side)
+            sides = [surrogate_side([surrogate], row) for row in X[rows]]
+            assert row_weights @ (sides == left) == agreements[surrogate.feature]
+            assert surrogate.agreement == pytest.approx(
+                agreements[surrogate.feature] / row_weights.sum()
+            )
+        for row in np.flatnonzero(paths[node] & is_missing):
+            side = surrogate_side(surrogates, X[row])
+            assert paths[node + 1, row] == (
+                row_weights @ left > row_weights @ ~left if side is None else side
+            )
