@@ -1,0 +1,1 @@
+"""Benchmarks: `suite` tracks cart with asv, and `peers` compares it with other libraries."""

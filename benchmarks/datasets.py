@@ -1,4 +1,4 @@
-"""The benchmarks' tables: seeded synthetic ones, and real ones where they are to be had."""
+"""The benchmarks' tables: seeded synthetic ones, and real ones if their files are present."""
 
 import gzip
 from pathlib import Path
@@ -16,7 +16,7 @@ def make_features(rows, columns, dtype=np.float32, seed=0):
 
 
 def make_target(X, classes, seed=0):
-    """A noisy nonlinear function of ten columns, cut into equal classes unless `classes` is 0."""
+    """A noisy nonlinear function of ten columns, in equal classes unless `classes` is 0."""
     x = [X[:, j % X.shape[1]] for j in range(SIGNAL_COLUMNS)]
     y = np.random.default_rng(seed + 1).standard_normal(len(X))
     y += x[0] * x[1] + 2 * np.sin(x[2]) + np.abs(x[3]) + 0.5 * x[4] ** 2
@@ -58,15 +58,15 @@ def make_sparse(rows=200_000, columns=20_000, density=0.001, seed=0):
     return X, (X @ effects + 0.1 * rng.normal(size=rows) > 0).astype(int)
 
 
-def load_flights(noise_levels=0):
+def load_flights(noise_categories=0):
     import pandas as pd
 
     if not FLIGHTS.exists():
         raise NotImplementedError(f"needs {FLIGHTS}")
     X = pd.read_parquet(FLIGHTS)
-    if noise_levels:
-        codes = np.random.default_rng(0).integers(noise_levels, size=len(X))
-        X["noise"] = pd.Categorical.from_codes(codes, [f"n{i}" for i in range(noise_levels)])
+    if noise_categories:
+        codes = np.random.default_rng(0).integers(noise_categories, size=len(X))
+        X["noise"] = pd.Categorical.from_codes(codes, [f"n{i}" for i in range(noise_categories)])
     return X, X.pop("target")
 
 

@@ -11,8 +11,8 @@ import cart
 # Last on the path, so that the source folder does not hide the installed cart.
 sys.path.append(str(Path(__file__).resolve().parents[1]))
 
-from benchmarks.bench_memory import added_peak, budget
 from benchmarks.datasets import make_table
+from benchmarks.measure import added_peak, memory_budget
 
 COLUMNS, BLOCK_ROWS = 20, 1_000_000
 
@@ -33,9 +33,10 @@ def main(path, *sizes):
             start = time.perf_counter()
             fit = cart.DecisionTreeClassifier(max_depth=10).fit
             _, peak = added_peak(lambda fit=fit, rows=size, y=target: fit(X[:rows], y[:rows]))
-            seconds, share = time.perf_counter() - start, peak / budget(size, COLUMNS)
+            seconds, fraction = time.perf_counter() - start, peak / memory_budget(size, COLUMNS)
             print(
-                f"{size:,} rows, {labels}: {seconds:.1f} s, {share:.0%} of the budget", flush=True
+                f"{size:,} rows, {labels}: {seconds:.1f} s, {fraction:.0%} of the budget",
+                flush=True,
             )
 
 

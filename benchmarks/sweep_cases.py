@@ -1,4 +1,4 @@
-"""The sweep: shapes, values and interfaces that the headline cases leave out."""
+"""The sweep: shapes, values and interfaces that the main cases leave out."""
 
 import math
 from functools import partial
@@ -14,18 +14,18 @@ from .cases import Case
 ROWS, COLUMNS, SEED = 400_000, 24, 11
 
 
-def table(rows=ROWS, columns=COLUMNS, classes=2, depth=10, change=None, **more):
+def table(rows=ROWS, columns=COLUMNS, classes=2, depth=10, change=None, **options):
     """`change` takes X, y and a generator, and returns another X and y."""
 
     def load():
         X, y = datasets.make_table(rows, columns, classes, seed=SEED)
         return (X, y) if change is None else change(X, y, np.random.default_rng(SEED + 2))
 
-    return Case(load, classes, depth, **more)
+    return Case(load, classes, depth, **options)
 
 
-def of_x(convert, **more):
-    return table(change=lambda X, y, rng: (convert(X), y), **more)
+def converted(convert, **options):
+    return table(change=lambda X, y, rng: (convert(X), y), **options)
 
 
 def shuffle_y(X, y, rng):
@@ -66,8 +66,8 @@ def uneven_weights(rows):
 def as_frame(backend, X, n_text=0):
     columns = {f"x{j}": np.ascontiguousarray(X[:, j]) for j in range(X.shape[1])}
     for name, n_categories in zip(list(columns)[:n_text], [4, 12, 60, 200] * n_text, strict=False):
-        levels = np.array([f"level {level}" for level in range(n_categories)], object)
-        columns[name] = levels[
+        categories = np.array([f"category {category}" for category in range(n_categories)], object)
+        columns[name] = categories[
             (columns[name] * n_categories / 4).astype(int) % n_categories
         ].tolist()
     return nw.from_dict(columns, backend=backend).to_native()
@@ -112,34 +112,34 @@ VALUES = {
     "random labels": table(change=shuffle_y),
     "random labels, full": table(100_000, depth=None, change=shuffle_y),
     "random targets": table(classes=0, change=shuffle_y),
-    "log-normal columns": of_x(lambda X: np.exp(2 * X)),
-    "heavy-tailed columns": of_x(heavy_tails),
+    "log-normal columns": converted(lambda X: np.exp(2 * X)),
+    "heavy-tailed columns": converted(heavy_tails),
     "log-normal target": table(classes=0, change=lambda X, y, rng: (X, np.exp(y / 2))),
     "heavy-tailed target": table(classes=0, change=add_outliers),
-    "dominant value": of_x(lambda X: np.where(X < 1.3, 0, X)),
-    "dominant value, full": of_x(lambda X: np.where(X < 1.3, 0, X), rows=150_000, depth=None),
+    "dominant value": converted(lambda X: np.where(X < 1.3, 0, X)),
+    "dominant value, full": converted(lambda X: np.where(X < 1.3, 0, X), rows=150_000, depth=None),
     "sorted rows": table(change=sort_rows),
     "duplicate rows": table(change=repeat_rows),
     "duplicate rows, full": table(depth=None, change=repeat_rows),
-    "binary columns": of_x(lambda X: (X > 0.3).astype(np.float32)),
-    "binary columns, full": of_x(lambda X: (X > 0.3).astype(np.float32), depth=None),
+    "binary columns": converted(lambda X: (X > 0.3).astype(np.float32)),
+    "binary columns, full": converted(lambda X: (X > 0.3).astype(np.float32), depth=None),
     "half missing": table(change=drop_half),
-    "uneven weights": table(weigh=uneven_weights),
-    "uneven weights, regression": table(classes=0, weigh=uneven_weights),
-    "uneven weights, full": table(150_000, depth=None, weigh=uneven_weights),
+    "uneven weights": table(make_weights=uneven_weights),
+    "uneven weights, regression": table(classes=0, make_weights=uneven_weights),
+    "uneven weights, full": table(150_000, depth=None, make_weights=uneven_weights),
 }
 INTERFACES = {
-    "float64": of_x(lambda X: X.astype(np.float64)),
-    "int8": of_x(lambda X: (4 * X).astype(np.int8)),
-    "int64": of_x(lambda X: (500 * X).astype(np.int64)),
-    "Fortran order": of_x(np.asfortranarray),
-    "pandas": of_x(partial(as_frame, "pandas")),
-    "pandas, 1,000 rows": of_x(partial(as_frame, "pandas"), rows=1_000),
-    "pandas, 2,000 columns": of_x(partial(as_frame, "pandas"), rows=2_000, columns=2_000),
-    "Polars": of_x(partial(as_frame, "polars")),
-    "Arrow": of_x(partial(as_frame, "pyarrow")),
-    "pandas with text": of_x(partial(as_frame, "pandas", n_text=8)),
-    "Polars with text": of_x(partial(as_frame, "polars", n_text=8)),
+    "float64": converted(lambda X: X.astype(np.float64)),
+    "int8": converted(lambda X: (4 * X).astype(np.int8)),
+    "int64": converted(lambda X: (500 * X).astype(np.int64)),
+    "Fortran order": converted(np.asfortranarray),
+    "pandas": converted(partial(as_frame, "pandas")),
+    "pandas, 1,000 rows": converted(partial(as_frame, "pandas"), rows=1_000),
+    "pandas, 2,000 columns": converted(partial(as_frame, "pandas"), rows=2_000, columns=2_000),
+    "Polars": converted(partial(as_frame, "polars")),
+    "Arrow": converted(partial(as_frame, "pyarrow")),
+    "pandas with text": converted(partial(as_frame, "pandas", n_text=8)),
+    "Polars with text": converted(partial(as_frame, "polars", n_text=8)),
     "CSR": sparse(csr_matrix),
     "CSC": sparse(csc_matrix),
 }

@@ -1,4 +1,4 @@
-"""Fit from Parquet files on two workers: python benchmarks/race_dask.py FOLDER [ROWS ...]"""
+"""Fit Parquet files on two workers: python benchmarks/peers/compare_dask.py FOLDER [ROWS ...]"""
 
 import argparse
 import sys
@@ -13,10 +13,10 @@ from distributed import Client, LocalCluster
 import cart
 
 # Last on the path, so that the source folder does not hide the installed cart.
-sys.path.append(str(Path(__file__).resolve().parents[1]))
+sys.path.append(str(Path(__file__).resolve().parents[2]))
 
-from benchmarks.bench_memory import memory
 from benchmarks.datasets import make_table
+from benchmarks.measure import process_memory
 
 FILE_ROWS = 1_000_000
 COLUMNS = [f"x{index}" for index in range(20)]
@@ -42,7 +42,7 @@ def fit_cart(client, paths, target):
 def fit_xgboost(client, paths, target):
     from xgboost import dask as xgboost
 
-    table = dd.read_parquet(paths).persist()  # Else X and y come in different partitions.
+    table = dd.read_parquet(paths).persist()  # Otherwise X and y come in different partitions.
     data = xgboost.DaskQuantileDMatrix(client, table[COLUMNS], table[target])
     xgboost.train(client, {"eta": 1.0, "lambda": 0.0, "max_depth": DEPTH}, data, num_boost_round=1)
 
@@ -94,7 +94,7 @@ def main():
                 start = time.perf_counter()
                 seconds = FITTERS[library](client, paths, arguments.target)
                 seconds = seconds or time.perf_counter() - start
-                peak = memory("VmHWM") / 1e6
+                peak = process_memory("VmHWM") / 1e6
                 print(
                     f"{rows:,} rows, {library}: {seconds:.1f} s, driver's peak {peak:.0f} MB",
                     flush=True,

@@ -1,4 +1,4 @@
-"""asv: cart's side of each cell of the sweep, and how time and memory grow with the rows."""
+"""asv: cart's time on each case of the sweep, and how time and memory grow with the rows."""
 
 import math
 from functools import partial
@@ -7,16 +7,16 @@ from sklearn.model_selection import GridSearchCV
 
 import cart
 
-from .bench_memory import added_peak
-from .race import fastest, first_rows, fitter
-from .sweep_cases import CALLS, FITS, GRID, GRID_CASE
+from ..libraries import first_rows, fitter
+from ..measure import added_peak, fastest
+from ..sweep_cases import CALLS, FITS, GRID, GRID_CASE
 
 THREADS = 2
 
 
 class Fit:
     params = (list(FITS),)
-    param_names = ("cell",)
+    param_names = ("case",)
     timeout = 300
 
     def setup(self, name):
@@ -28,7 +28,7 @@ class Fit:
 
 class Call:
     params = (list(CALLS),)
-    param_names = ("cell",)
+    param_names = ("case",)
 
     def setup(self, name):
         call = CALLS[name]
@@ -43,7 +43,7 @@ class Call:
 
 class TenTimesTheRows:
     params = (["200,000 rows", "2M rows", "20M rows"], ["time", "memory"])
-    param_names = ("cell", "cost")
+    param_names = ("case", "cost")
     unit = "times the cost of a tenth of the rows"
     timeout = 600
 
@@ -51,9 +51,9 @@ class TenTimesTheRows:
         X, y = FITS[name].load()
         part, whole = (fitter("cart", FITS[name], X, y, THREADS, n) for n in (len(X) // 10, len(X)))
         measure = partial(fastest, seconds=2) if cost == "time" else added_peak
-        least = measure(part)[1]
-        # A small fit may find all its room in memory that was freed before.
-        return measure(whole)[1] / least if least > 0 else math.nan
+        baseline = measure(part)[1]
+        # A small fit may need only memory that the process already holds.
+        return measure(whole)[1] / baseline if baseline > 0 else math.nan
 
 
 class Search:

@@ -1,7 +1,7 @@
 """asv: time and peak memory of each case."""
 
-from .cases import CASES
-from .peers import fit_cart
+from ..cases import CASES
+from ..libraries import fit_cart
 
 
 class Fit:

@@ -1,4 +1,4 @@
-"""Race jobs that are more than one fit: python benchmarks/race_tasks.py"""
+"""Time tasks other than a single fit: python benchmarks/peers/compare_tasks.py"""
 
 import shutil
 import subprocess
@@ -12,10 +12,10 @@ from sklearn import ensemble, tree
 import cart
 
 # Last on the path, so that the source folder does not hide the installed cart.
-sys.path.append(str(Path(__file__).resolve().parents[1]))
+sys.path.append(str(Path(__file__).resolve().parents[2]))
 
 from benchmarks.datasets import load_flights, make_table
-from benchmarks.race import fastest
+from benchmarks.measure import fastest
 
 RPART = """
 library(rpart)
@@ -33,11 +33,11 @@ def seconds(call, *arguments):
     return fastest(partial(call, *arguments), 1)[1]
 
 
-def report(job, own, other, rival):
-    print(f"{job}: {own:.3g} s; {rival} {other:.3g} s; ratio {other / own:.3g}", flush=True)
+def report(task, own, other, other_name):
+    print(f"{task}: {own:.3g} s; {other_name} {other:.3g} s; ratio {other / own:.3g}", flush=True)
 
 
-def race_rpart():
+def compare_rpart():
     X, y = load_flights()
     with tempfile.TemporaryDirectory() as folder:
         X.assign(target=y).to_csv(Path(folder) / "flights.csv", index=False)
@@ -49,7 +49,7 @@ def race_rpart():
             report(f"Ten folds on flights, {missing=}", seconds(model.fit, X, y), peer, "rpart")
 
 
-def race_own_fit():
+def compare_with_one_fit():
     for name, classes in (("DecisionTreeClassifier", 2), ("DecisionTreeRegressor", 0)):
         X, y = make_table(200_000, 20, classes)
         for depth in (10, None):
@@ -61,7 +61,7 @@ def race_own_fit():
     report("The path of a million leaves", seconds(model.pruning_path), growing, "growing them")
 
 
-def race_bagging():
+def compare_bagging():
     X, y = make_table(10_000, 20, 2)
     own, peer = (
         seconds(ensemble.BaggingClassifier(module.DecisionTreeClassifier(), 100).fit, X, y)
@@ -70,14 +70,14 @@ def race_bagging():
     report("100 bagged trees on 10,000 x 20", own, peer, "scikit-learn")
 
 
-def race_reading():
+def compare_reading():
     X, y = make_table(1_000_000, 20, 2)
     model, reading = cart.DecisionTreeClassifier(max_depth=10, n_jobs=1), seconds(X.max)
     report("Reading 1M x 20 on one thread", reading, seconds(model.fit, X, y), "fitting")
     report("The same", reading, seconds(model.predict, X), "predicting")
 
 
-def race_one_row():
+def compare_one_row():
     X, y = make_table(10_000, 20, 2)
     own, peer = (
         seconds(module.DecisionTreeClassifier(max_depth=10).fit(X, y).predict, X[:1])
@@ -87,9 +87,9 @@ def race_one_row():
 
 
 if __name__ == "__main__":
-    race_one_row()
-    race_reading()
-    race_own_fit()
-    race_bagging()
+    compare_one_row()
+    compare_reading()
+    compare_with_one_fit()
+    compare_bagging()
     if shutil.which("Rscript"):
-        race_rpart()
+        compare_rpart()

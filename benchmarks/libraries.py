@@ -2,9 +2,11 @@
 
 A fitter takes (X, y, weights, case, threads) and returns an object with `predict`, which gives
 class labels, or numbers when the case has no classes. It has scikit-learn's other methods where
-the library has the like.
+the library has an equivalent.
 """
 
+import math
+from functools import partial
 from types import SimpleNamespace
 
 import narwhals as nw
@@ -24,7 +26,7 @@ def _columns_of(X, *dtypes):
     return [name for name, dtype in schema.items() if dtype in dtypes]
 
 
-def _coded(X):
+def _as_categories(X):
     """Text as pandas categories, which is how the peers want it."""
     if not (names := _columns_of(X, nw.String)):
         return X
@@ -32,7 +34,7 @@ def _coded(X):
 
 
 def _booster(score, leaves, case, X):
-    prepare = _coded if _columns_of(X, nw.String) else lambda X: X
+    prepare = _as_categories if _columns_of(X, nw.String) else lambda X: X
     return SimpleNamespace(
         predict=lambda X: score(prepare(X)) > 0.5 if case.classes else score(prepare(X)),
         predict_proba=lambda X: score(prepare(X)),
@@ -51,15 +53,15 @@ def fit_sklearn(X, y, weights, case, threads):
 
     if not _columns_of(X, nw.String, nw.Categorical):
         return _estimator(tree, case).fit(X, y, weights)
-    # It takes at most 255 levels, so a wider column goes in as its codes.
-    X = _coded(X)
-    wide = [name for name in X.select_dtypes("category") if len(X[name].cat.categories) > 255]
+    # scikit-learn takes at most 255 categories, so a column with more is passed as its codes.
+    X = _as_categories(X)
+    too_many = [name for name in X.select_dtypes("category") if len(X[name].cat.categories) > 255]
 
-    def narrowed(X):
-        return X.assign(**{name: X[name].cat.codes for name in wide})
+    def with_codes(X):
+        return X.assign(**{name: X[name].cat.codes for name in too_many})
 
-    model = _estimator(tree, case, categorical_features="from_dtype").fit(narrowed(X), y, weights)
-    return SimpleNamespace(predict=lambda X: model.predict(narrowed(_coded(X))))
+    model = _estimator(tree, case, categorical_features="from_dtype").fit(with_codes(X), y, weights)
+    return SimpleNamespace(predict=lambda X: model.predict(with_codes(_as_categories(X))))
 
 
 def fit_ydf(X, y, weights, case, threads):
@@ -99,7 +101,7 @@ def fit_lightgbm(X, y, weights, case, threads):
         "num_threads": threads,
         "verbose": -1,
     }
-    data = lightgbm.Dataset(_coded(X), y, weight=weights)
+    data = lightgbm.Dataset(_as_categories(X), y, weight=weights)
     booster = lightgbm.train(parameters, data, num_boost_round=1)
     return _booster(booster.predict, lambda X: booster.predict(X, pred_leaf=True), case, X)
 
@@ -111,7 +113,7 @@ def fit_xgboost(X, y, weights, case, threads):
     if case.leaves:
         parameters |= {"max_leaves": case.leaves, "grow_policy": "lossguide"}
     data = xgboost.QuantileDMatrix(
-        _coded(X), y, weight=weights, nthread=threads, enable_categorical=True
+        _as_categories(X), y, weight=weights, nthread=threads, enable_categorical=True
     )
     booster = xgboost.train(parameters, data, num_boost_round=1)
 
@@ -153,9 +155,20 @@ FITTERS = {
 PEERS = [library for library in FITTERS if library != "cart"]
 
 
+def first_rows(X, count):
+    return X[:count] if count < X.shape[0] else X
+
+
+def fitter(library, case, X, y, threads, rows=math.inf):
+    """A call that fits the library on the first `rows` rows."""
+    X, y = first_rows(X, rows), first_rows(y, rows)
+    weights = case.make_weights and case.make_weights(len(y))
+    return partial(FITTERS[library], X, y, weights, case, threads)
+
+
 def can_fit(library, case, X):
     if case.options:
-        return library == "scikit-learn" and case.rival is None
+        return library == "scikit-learn" and case.baseline is None
     if library in ("LightGBM", "XGBoost"):
         # One round of squared-error boosting is a tree only for one target and a bounded size.
         return case.classes <= 2 and (case.depth or case.leaves) is not None

@@ -1,4 +1,4 @@
-"""Race the sweep's cells, and rank them: python benchmarks/sweep.py [TEXT ...]"""
+"""Time cart and its peers on the sweep: python benchmarks/peers/compare_sweep.py [TEXT ...]"""
 
 import argparse
 import math
@@ -11,17 +11,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 # Last on the path, so that the source folder does not hide the installed cart.
-sys.path.append(str(Path(__file__).resolve().parents[1]))
+sys.path.append(str(Path(__file__).resolve().parents[2]))
 
-from benchmarks.peers import FITTERS, PEERS, can_fit
-from benchmarks.race import fastest, first_rows, fitter
+from benchmarks.libraries import FITTERS, PEERS, can_fit, first_rows, fitter
+from benchmarks.measure import fastest
 from benchmarks.sweep_cases import CALLS, FITS, GRID, GRID_CASE, INTERFACES, SHAPES, VALUES, table
 
 THREADS = 2
-ROUNDS = 3  # The libraries take turns, so that a slow spell of the machine meets them all.
+ROUNDS = 3  # The libraries take turns, so that other load on the machine slows them all.
 LONG_SECONDS = 2  # A call as long as this is made once.
-HEAT_CELLS = 1_000_000  # Peers first race on so many cells.
-MAX_LAG = 2  # A peer this many times slower than the best there is not run on the whole.
+TRIAL_VALUES = 1_000_000  # Peers are first timed on a part of the table with this many values.
+MAX_SLOWDOWN = 2  # A peer this many times slower than the best in that trial is dropped.
 
 
 class Result(NamedTuple):
@@ -34,7 +34,7 @@ class Result(NamedTuple):
         return self.peer / self.own
 
 
-def against(calls, seconds):
+def time_in_turns(calls, seconds):
     times = dict.fromkeys(calls, math.inf)
     for _ in range(ROUNDS):
         for library, call in calls.items():
@@ -44,17 +44,21 @@ def against(calls, seconds):
     return Result(own, times[peer], peer)
 
 
-def race_fit(case, seconds):
+def compare_fit(case, seconds):
     X, y = case.load()
     peers = [peer for peer in PEERS if can_fit(peer, case, X)]
-    heat_rows = max(HEAT_CELLS // X.shape[1], X.shape[0] // 20)
-    if 2 * heat_rows < X.shape[0]:
-        times = [fastest(fitter(peer, case, X, y, THREADS, heat_rows), 0.1)[1] for peer in peers]
-        peers = [p for p, time in zip(peers, times, strict=True) if time < MAX_LAG * min(times)]
-    return against({name: fitter(name, case, X, y, THREADS) for name in ["cart", *peers]}, seconds)
+    trial_rows = max(TRIAL_VALUES // X.shape[1], X.shape[0] // 20)
+    if 2 * trial_rows < X.shape[0]:
+        times = [fastest(fitter(peer, case, X, y, THREADS, trial_rows), 0.1)[1] for peer in peers]
+        peers = [
+            p for p, time in zip(peers, times, strict=True) if time < MAX_SLOWDOWN * min(times)
+        ]
+    return time_in_turns(
+        {name: fitter(name, case, X, y, THREADS) for name in ["cart", *peers]}, seconds
+    )
 
 
-def race_call(call, seconds):
+def compare_call(call, seconds):
     X, y = call.case.load()
     rows, calls = first_rows(X, call.rows), {}
     for library in FITTERS:
@@ -62,10 +66,10 @@ def race_call(call, seconds):
             model = fitter(library, call.case, X, y, THREADS, call.training_rows)()
             if method := getattr(model, call.method, None):
                 calls[library] = partial(method, rows)
-    return against(calls, seconds / 4)
+    return time_in_turns(calls, seconds / 4)
 
 
-def race_grid_search(seconds):
+def compare_grid_search(seconds):
     from lightgbm import LGBMClassifier
     from sklearn import model_selection, tree
 
@@ -81,10 +85,10 @@ def race_grid_search(seconds):
     calls = {name: partial(search(model).fit, X, y) for name, model in models.items()}
     for call in calls.values():
         call()  # Starts the workers, and imports the library there.
-    return against(calls, seconds)
+    return time_in_turns(calls, seconds)
 
 
-def race_import(seconds):
+def compare_import(seconds):
     modules = {
         "cart": "cart",
         "scikit-learn": "sklearn.tree",
@@ -93,7 +97,7 @@ def race_import(seconds):
         "XGBoost": "xgboost",
     }
     run = partial(subprocess.check_call, cwd=tempfile.gettempdir())
-    return against(
+    return time_in_turns(
         {
             name: partial(run, [sys.executable, "-c", f"import {module}"])
             for name, module in modules.items()
@@ -102,28 +106,30 @@ def race_import(seconds):
     )
 
 
-CELLS = (
-    {name: partial(race_fit, case) for name, case in FITS.items()}
-    | {"GridSearchCV": race_grid_search, "import": race_import}
-    | {name: partial(race_call, call) for name, call in CALLS.items()}
+COMPARISONS = (
+    {name: partial(compare_fit, case) for name, case in FITS.items()}
+    | {"GridSearchCV": compare_grid_search, "import": compare_import}
+    | {name: partial(compare_call, call) for name, call in CALLS.items()}
 )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "texts", nargs="*", metavar="TEXT", help="run the cells with it in their name"
+        "texts", nargs="*", metavar="TEXT", help="run only the cases whose names contain this"
     )
-    parser.add_argument("--seconds", type=float, default=1, help="least time to spend on each fit")
+    parser.add_argument(
+        "--seconds", type=float, default=1, help="minimum time to spend on each fit"
+    )
     parser.add_argument("--chart", metavar="FILE", help="draw the ratios there")
     arguments = parser.parse_args()
-    warnings.simplefilter("ignore")  # The peers have much to say.
+    warnings.simplefilter("ignore")  # The peers warn a lot.
     for peer in PEERS:
         fitter(peer, table(100), *table(100).load(), THREADS)()  # Imports it.
     results = {}
-    for name, race in CELLS.items():
+    for name, compare in COMPARISONS.items():
         if any(text in name for text in arguments.texts or [""]):
-            result = results[name] = race(arguments.seconds)
+            result = results[name] = compare(arguments.seconds)
             print(
                 f"{name:34}{result.own:10.3g} s{result.peer:10.3g} s  {result.peer_name:13}"
                 f"{result.ratio:7.1f}",
@@ -132,7 +138,7 @@ def main():
     worst = sorted(results, key=lambda name: results[name].ratio)[:5]
     print("Worst:", "; ".join(f"{name} ({results[name].ratio:.1f})" for name in worst))
     if arguments.chart:
-        from benchmarks.chart import draw
+        from benchmarks.peers.sweep_chart import draw
 
         interfaces = [*INTERFACES, "GridSearchCV", "import"]
         groups = {"Shapes": SHAPES, "Values": VALUES, "Interfaces": interfaces, "Prediction": CALLS}

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import cart
 
-from .datasets import make_table
+from ..datasets import make_table
+
+OPTIONS = {"export_text": {"max_depth": None}, "export_sql": {"dialect": "postgres"}}
 
 
 def make_model(n_leaves):
@@ -22,15 +24,15 @@ class Export:
 
     def setup(self, export, n_leaves):
         self.model = make_model(n_leaves)
-        self.options = {"max_depth": None} if export == "export_text" else {}
-        getattr(cart, export)(make_model(2))  # So that imports are not timed.
+        self.options = OPTIONS.get(export, {})
+        getattr(cart, export)(make_model(2), **self.options)  # So that imports are not timed.
 
     def time_export(self, export, n_leaves):
         getattr(cart, export)(self.model, **self.options)
 
 
 class Storage:
-    """A tree of 100,000 leaves, beside what `json` alone needs for its arrays."""
+    """Saving and loading 100,000 leaves, and the time that `json` alone takes for the arrays."""
 
     def setup(self):
         self.folder = tempfile.TemporaryDirectory()

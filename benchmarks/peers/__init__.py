@@ -1,0 +1,1 @@
+"""Scripts that time cart against other libraries."""

@@ -1,0 +1,1 @@
+"""The asv suite: asv run --environment existing"""
