@@ -1,5 +1,7 @@
 """Exact classification and regression trees, faster than approximate ones."""
 
+import sys as _sys
+import typing as _typing
 from importlib.util import find_spec as _find_spec
 
 if _find_spec("cart._splitter") is None:
@@ -22,10 +24,19 @@ from cart._export.sql.expression import export_sql
 from cart._export.storage.files import load, save
 from cart._export.text import export_text
 from cart._inspect.error_bounds import error_bound, pac_sample_size
+from cart._inspect.explain import Step as Step
 from cart._inspect.explain import explain
 from cart._inspect.impurity import impurity, information_gain
+from cart._inspect.segments import Segment as Segment
 from cart._inspect.segments import segments
+from cart._model.pruning import Bunch as Bunch
+from cart._model.tree import Surrogate as Surrogate
+from cart._model.tree import Tree as Tree
+from cart._utils.errors import InvalidParameterError as InvalidParameterError
 from cart._utils.errors import NotFittedError, UnseenCategoryWarning
+from cart._utils.errors import make_error as _make_error  # noqa: F401
+from cart._utils.pickling import Public as _Public
+from cart._utils.pickling import public_class as _public_class  # noqa: F401
 
 __all__ = [
     "DecisionTreeClassifier",
@@ -53,6 +64,21 @@ __all__ = [
     "to_sklearn",
 ]
 
-# Pickles then name `cart` itself, so that they outlive any move of a private module.
-for _name in __all__:
-    globals()[_name].__module__ = __name__
+# Pickles refer to everything imported above by its name here, so keep these names.
+for _name in dir():
+    _value = getattr(_sys.modules[__name__], _name)  # Unlike globals(), it resolves a lazy import.
+    if getattr(_value, "__module__", "").startswith("cart.") and not isinstance(_value, _Public):
+        _value.__module__, _value.__qualname__ = __name__, _name
+del _name, _value
+
+__version__: str
+
+if not _typing.TYPE_CHECKING:  # A type checker would otherwise accept any name.
+
+    def __getattr__(name: str) -> str:
+        if name == "__version__":
+            from importlib import metadata  # It is slow to import.
+
+            for distribution in metadata.distributions(name="cart-trees"):
+                return distribution.version
+        raise AttributeError(f"module 'cart' has no attribute {name!r}")

@@ -10,13 +10,13 @@ from cart._input.targets import Targets, read_vector
 from cart._input.weights import Weights
 from cart._utils.checks import is_count, refuse
 
-Indices = NDArray[np.intp]
+type Indices = NDArray[np.intp]
 MAX_PERMUTED = 1 << 21
 ALLOWED = "an int of at least 2, a splitter, or pairs of training and held-out indices"
 
 
 class Folds:
-    """A count gives shuffled folds, stratified for classes, that keep any groups whole."""
+    """An int gives shuffled folds. They keep groups whole, or else are stratified by class."""
 
     def __init__(
         self, cv: Any, X: Any, y: Any, groups: Any, targets: Targets, weights: Weights
@@ -27,19 +27,17 @@ class Folds:
             self._fold_of = np.full(self._n_rows, -1, np.int32)
             rows = np.arange(self._n_rows) if weights is None else np.flatnonzero(weights)
             if groups is None:
-                self._fold_of[rows] = _deal_rows(int(cv), rows, targets)
+                self._fold_of[rows] = _assign_rows(int(cv), rows, targets)
             else:
-                self._fold_of[rows] = _deal_groups(
-                    int(cv), read_vector(groups, "groups", self._n_rows)[rows]
-                )
+                groups = read_vector(groups, "groups", self._n_rows)[rows]
+                self._fold_of[rows] = _assign_groups(int(cv), groups)
+            # A single row cannot be both trained on and held out, so it gives no folds.
             self.count = int(self._fold_of.max()) + 1 if self._fold_of.max() else 0
             return
         if isinstance(cv, str) or not (hasattr(cv, "split") or np.iterable(cv)):
             refuse("cv", cv, ALLOWED)
-        if hasattr(cv, "split"):
-            self._pairs = list(cv.split(X, y) if groups is None else cv.split(X, y, groups))
-        else:
-            self._pairs = list(cv)
+        arguments = (X, y) if groups is None else (X, y, groups)
+        self._pairs = list(cv.split(*arguments) if hasattr(cv, "split") else cv)
         if not self._pairs or not all(isinstance(p, Sized) and len(p) == 2 for p in self._pairs):
             refuse("cv", cv, ALLOWED + "; a generator serves only one fit")
         self.count = len(self._pairs)
@@ -78,7 +76,7 @@ def _shuffled(count: int) -> Indices:
     return random.permutation(count)
 
 
-def _deal_rows(count: int, rows: Indices, targets: Targets) -> Indices:
+def _assign_rows(count: int, rows: Indices, targets: Targets) -> Indices:
     order = _shuffled(len(rows))
     if len(targets.classes) == 1:
         labels = targets.values[rows[order]].astype(np.min_scalar_type(len(targets.classes[0])))
@@ -88,7 +86,7 @@ def _deal_rows(count: int, rows: Indices, targets: Targets) -> Indices:
     return folds
 
 
-def _deal_groups(count: int, groups: NDArray[Any]) -> Indices:
+def _assign_groups(count: int, groups: NDArray[Any]) -> Indices:
     try:
         _, indices, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     except TypeError as error:
@@ -97,7 +95,7 @@ def _deal_groups(count: int, groups: NDArray[Any]) -> Indices:
         raise ValueError("groups has only one group. Cross-validation needs at least two.")
     order = _shuffled(len(sizes))
     order = order[(-sizes[order]).argsort(kind="stable")]
-    # Dealt largest first, to and fro, so that the folds come out about even.
+    # Largest first, to folds 0, 1, 2, 2, 1, 0 and so on, so that their sizes are about equal.
     turn, place = np.divmod(np.arange(len(sizes)), count)
     folds = np.empty(len(sizes), np.intp)
     folds[order] = np.where(turn % 2, count - 1 - place, place)

@@ -1,4 +1,4 @@
-"""The loss on held-out rows of every subtree on a pruning path, from one walk of each row."""
+"""The loss on held-out rows of every subtree on a pruning path, from one traversal of each row."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cart._engine.criterion_names import REGRESSION
+from cart._model.class_table import Floats
 from cart._model.nodes import sum_upwards
 from cart._model.pruning import WeakestLinks
-from cart._model.tree import Floats, Tree
+from cart._model.tree import Tree
 
-STEPS_AT_ONCE = 1 << 21
-LEAST_SHARE = float(np.finfo(np.float64).eps)  # Keeps the log loss finite, as in scikit-learn.
+BATCH_CELLS = 1 << 22  # Bounds the memory of the rows' paths, with several outputs.
 
 
 class HeldOut(NamedTuple):
@@ -24,84 +24,111 @@ class HeldOut(NamedTuple):
 
 class Scoring(NamedTuple):
     loss: str
-    exponent: int  # Numeric targets are scaled by 2 ** -exponent.
-    class_factors: Sequence[Floats]  # For each output, if they weigh its classes.
+    exponent: int  # Numeric targets and costs are divided by 2 ** exponent, to keep squares finite.
+    class_factors: Sequence[Floats]  # The weights of each output's classes, or empty.
 
 
 def score_rows(
     tree: Tree, leaves: NDArray[np.intp], targets: Floats, weights: Floats, scoring: Scoring
 ) -> HeldOut:
-    targets, loss = targets.reshape(len(leaves), tree.n_outputs), scoring.loss
+    targets = targets.reshape(len(leaves), tree.n_outputs)
     for labels, factors in zip(targets.T, scoring.class_factors, strict=False):
         weights = weights * factors[labels.astype(np.intp)]
     rows = np.flatnonzero(weights)
-    rows = rows[leaves[rows].argsort()]  # Neighbouring paths then share their nodes in cache.
+    rows = rows[leaves[rows].argsort()]  # Consecutive rows then find their nodes in the cache.
     leaves, targets, weights = leaves[rows], targets[rows], weights[rows]
     if not tree._n_classes:
-        truths, means = (np.ldexp(own, -scoring.exponent) for own in (targets, tree.value[..., 0]))
-        sums = tree._paths.sum_losses(leaves, truths, weights, means, REGRESSION[loss])
+        targets, means = (np.ldexp(y, -scoring.exponent) for y in (targets, tree.value[..., 0]))
+        if scoring.loss == "poisson":
+            # An output that the whole tree predicts as 0 cannot tell one subtree from another.
+            targets, means = np.where(means.any(axis=0), targets, 0), _positive_means(tree, means)
+        sums = tree._paths.sum_losses(leaves, targets, weights, means, REGRESSION[scoring.loss])
     elif tree.n_outputs == 1:
-        sums = _sums_by_class(tree, leaves, targets[:, 0].astype(np.intp), weights, loss)
+        sums = _sums_by_class(tree, leaves, targets[:, 0].astype(np.intp), weights, scoring)
     else:
-        sums = _sums_along_paths(tree, leaves, targets.astype(np.intp), weights, loss)
+        sums = _sums_along_paths(tree, leaves, targets.astype(np.intp), weights, scoring)
     return HeldOut(sums, weights.sum(), len(rows))
 
 
 def sums_by_step(links: WeakestLinks, sums: Floats) -> Floats:
+    """Add up the sums of the nodes that are leaves at each step of the pruning path."""
     first, end = links.lifetimes()
     size = len(links.alphas) + 1
     sums[:, first == end] = 0
-    changes = [np.bincount(first, own, size) - np.bincount(end, own, size) for own in sums]
+    changes = [np.bincount(first, row, size) - np.bincount(end, row, size) for row in sums]
     return np.asarray(np.cumsum(changes, axis=1)[:, :-1].clip(0))
 
 
-def _class_losses(tree: Tree, loss: str, blocks: list[slice]) -> Iterator[Floats]:
-    """For each block of true classes: by node, output and class."""
-    factors, shares_of = (
-        tree._class_factors,
-        lru_cache(1)(lambda i: tree._classes.shares(blocks[i])),
-    )
-    if loss == "brier":
-        squares = sum((shares_of(i) ** 2).sum(axis=2, keepdims=True) for i in range(len(blocks)))
-    for index, block in enumerate(blocks):
-        if loss == "brier":
-            yield squares + (1 - 2 * shares_of(index))
-        elif loss == "log_loss":
-            yield -np.log(shares_of(index).clip(LEAST_SHARE))
+def _positive_means(tree: Tree, means: Floats) -> Floats:
+    """Replace each prediction of 0, whose Poisson loss on any positive target is infinite.
+
+    Such a node gets one extra row, whose target is the nearest positive prediction above it.
+    """
+    splits, parents = np.flatnonzero(tree.children_left >= 0), np.zeros(tree.node_count, np.intp)
+    parents[splits + 1] = parents[tree.children_right[splits]] = splits
+    extra = means.copy()
+    extra[0] = np.where(means[0] > 0, means[0], means.max(axis=0))  # The root's median can be 0.
+    for _ in range(tree.max_depth.bit_length()):  # Each pass looks twice as far up the tree.
+        extra, parents = np.where(extra > 0, extra, extra[parents]), parents[parents]
+    return np.where(means > 0, means, extra / (tree.n_node_samples[:, None] + 1))
+
+
+def _class_losses(tree: Tree, scoring: Scoring, blocks: list[slice]) -> Iterator[Floats]:
+    """For each block of true classes, the loss by node, output and class."""
+    factors, probabilities = tree._class_factors, lru_cache(1)(tree._classes.probabilities)
+    if scoring.loss == "brier":
+        squares = sum((probabilities(block) ** 2).sum(axis=2, keepdims=True) for block in blocks)
+    for block in blocks:
+        if scoring.loss == "brier":
+            yield squares + (1 - 2 * probabilities(block))
+        elif scoring.loss == "log_loss":
+            # One mistake in a pure leaf would cost an infinite loss, so each node gets one extra
+            # row, divided equally among the classes. Rows are counted, as weights have no scale.
+            n_rows, extra = tree.n_node_samples[:, None, None], 1 / tree.n_classes[:, None]
+            yield -np.log((n_rows * probabilities(block) + extra) / (n_rows + 1))
         elif factors is not None and factors.cost_matrix is not None:
-            yield factors.cost_matrix[block].T[tree._predictions[:, None]]
+            costs = np.ldexp(factors.cost_matrix[block], -scoring.exponent)
+            yield costs.T[tree._predictions[:, None]]
         else:
             labels = tree._predictions.reshape(tree.node_count, -1, 1)
             yield np.asarray(labels != np.arange(block.start, block.stop), np.float64)
 
 
 def _sums_by_class(
-    tree: Tree, leaves: NDArray[np.intp], labels: NDArray[np.intp], weights: Floats, loss: str
+    tree: Tree,
+    leaves: NDArray[np.intp],
+    labels: NDArray[np.intp],
+    weights: Floats,
+    scoring: Scoring,
 ) -> Floats:
-    # Rows of one class lose the same in a node, so their weights can be pooled.
+    # Rows of one class have the same loss in a node, so their weights can be added first.
     sums, blocks = np.zeros((2, tree.node_count)), list(tree._classes.blocks())
-    for block, table in zip(blocks, _class_losses(tree, loss, blocks), strict=True):
+    for block, table in zip(blocks, _class_losses(tree, scoring, blocks), strict=True):
         losses, is_in = table[:, 0], (labels >= block.start) & (labels < block.stop)
         cells = leaves[is_in] * losses.shape[1] + labels[is_in] - block.start
-        pooled = np.bincount(cells, weights[is_in], losses.size).astype(np.float64, copy=False)
-        pooled = pooled.reshape(losses.shape)
-        sum_upwards(tree._nodes, tree.n_features, pooled)
-        sums += [np.einsum("ij,ij->i", pooled, terms) for terms in (losses, losses**2)]
+        totals = np.bincount(cells, weights[is_in], losses.size).astype(np.float64, copy=False)
+        totals = totals.reshape(losses.shape)
+        sum_upwards(tree._nodes, tree.n_features, totals)
+        sums += [np.einsum("ij,ij->i", totals, terms) for terms in (losses, losses**2)]
     return sums
 
 
 def _sums_along_paths(
-    tree: Tree, leaves: NDArray[np.intp], labels: NDArray[np.intp], weights: Floats, loss: str
+    tree: Tree,
+    leaves: NDArray[np.intp],
+    labels: NDArray[np.intp],
+    weights: Floats,
+    scoring: Scoring,
 ) -> Floats:
     sums, outputs = np.zeros((2, tree.node_count)), np.arange(tree.n_outputs)
-    (table,) = _class_losses(tree, loss, [slice(0, tree.max_n_classes)])
-    n_batches = len(leaves) * (tree.max_depth + 1) * tree.n_outputs // (2 * STEPS_AT_ONCE) + 1
+    (table,) = _class_losses(tree, scoring, [slice(0, tree.max_n_classes)])
+    n_batches = len(leaves) * (tree.max_depth + 1) * tree.n_outputs // BATCH_CELLS + 1
     for rows in np.array_split(np.arange(len(leaves)), n_batches):
         nodes, starts = tree._paths.to(leaves[rows])
         truths = labels[rows].repeat(np.diff(starts), axis=0)
         losses = table[nodes[:, None], outputs, truths].mean(axis=1)
         terms = weights[rows].repeat(np.diff(starts))
-        for own in sums:
+        for total in sums:  # The losses, then their squares.
             terms *= losses
-            own += np.bincount(nodes, terms, tree.node_count)
+            total += np.bincount(nodes, terms, tree.node_count)
     return sums

@@ -1,10 +1,9 @@
-"""What every estimator shares."""
+"""The parameters and methods that every tree estimator has."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,67 +11,122 @@ from numpy.typing import NDArray
 from cart._engine.criteria.problem import Criterion
 from cart._engine.parameters import Rules
 from cart._engine.training import LocalTraining, Training
-from cart._estimators.get_set_params import with_parameters
+from cart._estimators.alignment import aligned_outputs, aligned_rows, output_names
+from cart._estimators.parameters import with_parameters
 from cart._estimators.sklearn_protocol import SklearnEstimator
 from cart._input.sources import is_lazy
 from cart._input.table import Table
-from cart._model import pruning as _pruning
-from cart._model.state import restore_tree, tree_state
+from cart._input.weights import Weights, read_weights
+from cart._model.pruning import Bunch, WeakestLinks
+from cart._model.state import FORMAT_VERSION as FORMAT_VERSION
+from cart._model.state import check_format, restore_into, tree_state
 from cart._model.tree import Tree
 from cart._utils.checks import check_choice, check_number, is_count, is_number, refuse
 from cart._utils.errors import NotFittedError, make_error
-from cart._utils.interrupts import run_interruptibly
-from cart._utils.progress import Report, progress_bar
+from cart._utils.progress import progress_bar
 from cart._utils.threads import check_n_jobs, count_threads
 
-FORMAT_VERSION = 2
+# The fitted attributes that describe the training data. They stay the same when a tree is pruned.
+LEARNED = {
+    *("n_features_in_", "feature_names_in_", "is_categorical_", "max_features_"),
+    *("n_outputs_", "output_names_", "classes_", "n_classes_"),
+}
 
-T = TypeVar("T")
+
+class DaskCollection(Protocol):
+    def __dask_graph__(self) -> Any: ...
 
 
 @with_parameters
-class BaseTree(SklearnEstimator):
-    criterion: str = ""
-    splitter: str = "best"
+class BaseTree[Pruned = Any](SklearnEstimator):
+    criterion: str
+    splitter: Literal["best", "random"] = "best"
     max_depth: int | None = None
     min_samples_split: float = 2
     min_samples_leaf: float = 1
     min_weight_fraction_leaf: float = 0.0
-    max_features: float | str | None = None
+    max_features: float | Literal["sqrt", "log2", "auto"] | None = None
     random_state: Any = None
     max_leaf_nodes: int | None = None
     min_impurity_decrease: float = 0.0
     monotonic_cst: Any = None
     categorical_features: Any = "from_dtype"
-    categorical_split: str = "subset"
+    categorical_split: Literal["subset", "one_vs_rest"] = "subset"
     categorical_penalty: float = 1.0
-    missing: str = "learn"
+    missing: Literal["learn", "surrogate"] = "learn"
     max_surrogates: int = 5
     n_jobs: int | None = None
     verbose: bool = False
 
     _criteria: ClassVar[Mapping[str, Criterion]]
+    _metric: ClassVar[Callable[[Any, NDArray[Any], Weights], float]]
 
     if TYPE_CHECKING:
-        # Fitted attributes, which must be no fields.
-        def __post_init__(self) -> None:
+        # Declared in a method, since those of the class would be parameters.
+        def _declare_fitted_attributes(self) -> None:
             self.tree_: Tree
             self.n_features_in_: int
             self.feature_names_in_: NDArray[np.object_]
             self.is_categorical_: NDArray[np.bool_] | None
             self.n_outputs_: int
+            self.output_names_: NDArray[np.object_]
             self.max_features_: int
+            self.classes_: Any
+            self.n_classes_: Any
 
-    def apply(self, X: Any, check_input: bool = True) -> Any:
-        """Return the index in `tree_` of each row's leaf.
+    @overload
+    def predict(self, X: DaskCollection, check_input: bool = True) -> Any: ...
+    @overload
+    def predict(self, X: object, check_input: bool = True) -> NDArray[Any]: ...
+    def predict(self, X: Any, check_input: bool = True) -> NDArray[Any] | DaskCollection:
+        """Return each row's class, or the weighted mean of its leaf (median, for absolute error).
+
+        The class is the most probable one, or with a `cost_matrix` the cheapest; the first if tied.
 
         Parameters
         ----------
         X : table
-            A frame, array, list of rows or sparse matrix with the columns of training. A Dask
-            array or DataFrame gives a lazy Dask array.
+            Rows with the columns of training. A Dask array gives a lazy Dask array, and a Dask
+            DataFrame gives a lazy Series or DataFrame with the same index.
         check_input : bool, default=True
             Accepted for scikit-learn. Input is always checked.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) or (n_rows, n_outputs)
+        """
+        if is_lazy(X):
+            return self._lazily("predict", X)
+        tree = self._tree()
+        by_node = tree._labels(self.classes_) if tree._n_classes else tree._predictions
+        return tree._route(self._read(X), by_node, self._count_threads)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the weighted accuracy of a classifier, or R² of a regressor.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`. Named columns of y are matched to the outputs by name.
+
+        Returns
+        -------
+        float
+        """
+        predictions, y, sample_weight = self._beside("predict", X, y, sample_weight)
+        return type(self)._metric(y, predictions, read_weights(sample_weight, len(predictions)))
+
+    @overload
+    def apply(self, X: DaskCollection, check_input: bool = True) -> Any: ...
+    @overload
+    def apply(self, X: object, check_input: bool = True) -> NDArray[np.intp]: ...
+    def apply(self, X: Any, check_input: bool = True) -> NDArray[np.intp] | DaskCollection:
+        """Return the index in `tree_` of each row's leaf.
+
+        Parameters
+        ----------
+        X, check_input
+            As for `predict`.
 
         Returns
         -------
@@ -88,7 +142,7 @@ class BaseTree(SklearnEstimator):
         Parameters
         ----------
         X, check_input
-            As for `apply`.
+            As for `predict`.
 
         Returns
         -------
@@ -97,7 +151,7 @@ class BaseTree(SklearnEstimator):
         return self._tree()._path_matrix(np.asarray(self.apply(X)))
 
     def get_depth(self) -> int:
-        """Return the most splits between the root and a leaf.
+        """Return the largest number of splits between the root and a leaf.
 
         Returns
         -------
@@ -116,11 +170,11 @@ class BaseTree(SklearnEstimator):
 
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
-        """Each feature's share of the tree's weighted drop in impurity."""
+        """Each feature's fraction of the tree's weighted decrease in impurity."""
         return self._tree().compute_feature_importances()
 
-    def pruning_path(self) -> _pruning.Bunch:
-        """Return `ccp_alphas`, `impurities` and `n_leaves` along the fitted tree's weakest links.
+    def pruning_path(self) -> Bunch:
+        """Return `ccp_alphas`, `impurities` and `n_leaves` along the cost-complexity pruning path.
 
         The alphas start at 0, for the tree as it is, and strictly increase.
 
@@ -131,9 +185,7 @@ class BaseTree(SklearnEstimator):
         """
         return self._links(self._tree()).path()
 
-    def cost_complexity_pruning_path(
-        self, X: Any, y: Any, sample_weight: Any = None
-    ) -> _pruning.Bunch:
+    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Bunch:
         """Return the `pruning_path` of an unpruned tree on this data, leaving the estimator as is.
 
         Parameters
@@ -145,10 +197,12 @@ class BaseTree(SklearnEstimator):
         -------
         dict of ndarray
         """
-        tree, _, _ = self._train(partial(self._grow, 0), X, y, sample_weight)
+        y, sample_weight = aligned_rows(X, y, sample_weight)
+        with self._training(X, y, sample_weight) as training, progress_bar(self.verbose) as report:
+            tree, _ = training.grow(vars(self), self._criteria, report)
         return self._links(tree).path()
 
-    def prune(self, *, ccp_alpha: float | None = None, n_leaves: int | None = None) -> Any:
+    def prune(self, *, ccp_alpha: float | None = None, n_leaves: int | None = None) -> Pruned:
         """Return a new estimator with a smaller tree from the pruning path, without refitting.
 
         Parameters
@@ -172,22 +226,19 @@ class BaseTree(SklearnEstimator):
             if not is_count(n_leaves, 1):
                 refuse("n_leaves", n_leaves, "an int of at least 1")
             step = int(np.argmax(links.n_leaves <= n_leaves))
-            ccp_alpha = float(links.true_alphas[step])
-        model = self._unfitted_plain()
-        own = vars(self)
-        earlier: Any = own.get("ccp_alpha", own.get("ccp_alpha_"))
+            ccp_alpha = float(links.ccp_alphas[step])
+        model, attributes = self._unfitted_plain(), vars(self)
+        earlier: Any = attributes.get("ccp_alpha", attributes.get("ccp_alpha_"))
         if not is_number(earlier):
             refuse("ccp_alpha", earlier, "0 or more")
-        vars(model).update(
-            {name: own[name] for name in own if name in model._defaults or name in LEARNED},
-            ccp_alpha=max(ccp_alpha, earlier),
-            tree_=links.tree_at(step),
-        )
+        kept = LEARNED | vars(model).keys()
+        vars(model).update({name: value for name, value in attributes.items() if name in kept})
+        vars(model).update(ccp_alpha=max(ccp_alpha, earlier), tree_=links.tree_at(step))
         return model
 
     @abstractmethod
-    def _unfitted_plain(self) -> "BaseTree":
-        """An estimator of the kind that `prune` returns."""
+    def _unfitted_plain(self) -> Pruned:
+        """An estimator of the class that `prune` returns."""
 
     def _tree(self) -> Tree:
         try:
@@ -203,8 +254,8 @@ class BaseTree(SklearnEstimator):
         tree = self.tree_
         return tree._schema.read(X, type(self).__name__, self._count_threads, tree._used)
 
-    def _links(self, tree: Tree) -> _pruning.WeakestLinks:
-        return _pruning.WeakestLinks(tree, by_errors=self._prunes_by_errors())
+    def _links(self, tree: Tree) -> WeakestLinks:
+        return WeakestLinks(tree, by_errors=self._prunes_by_errors())
 
     def _prunes_by_errors(self) -> bool:
         risk = vars(self).get("ccp_risk", "impurity")
@@ -223,59 +274,38 @@ class BaseTree(SklearnEstimator):
             return open_training(X, (y, sample_weight, groups), vars(self), are_labels)
         return nullcontext(LocalTraining(X, y, sample_weight, vars(self), are_labels))
 
-    def _train(self, work: Callable[[Training, Report], T], X: Any, *others: Any) -> T:
-        """`others` are y, the weights and any groups."""
-
-        def job(check: Callable[[], None]) -> T:
-            def report(share: float) -> None:
-                check()
-                if bar is not None:
-                    bar(share)
-
-            with (
-                self._training(X, *others) as training,
-                progress_bar() if self.verbose else nullcontext() as bar,
-            ):
-                return work(training, report)
-
-        shape = () if is_lazy(X) else getattr(X, "shape", ())
-        return run_interruptibly(job, shape[0] if shape else 0)
-
-    def _grow(
-        self, ccp_alpha: float, training: Training, report: Report
-    ) -> tuple[Tree, list[NDArray[Any]], Rules]:
-        tree, rules = training.grow(vars(self), self._criteria, report)
-        if ccp_alpha:
-            links = self._links(tree)
-            tree = links.tree_at(links.step_at(ccp_alpha))
-        return tree, training.classes, rules
-
-    def _lazily(self, method: str, X: Any) -> Any:
+    def _lazily(self, method: str, X: Any) -> DaskCollection:
         from cart._dask.predict import predict_lazily
 
-        return predict_lazily(self, method, X)
+        result: DaskCollection = predict_lazily(self, method, X)
+        return result
 
-    def _beside(self, method: str, X: Any, *others: Any) -> tuple[Any, ...]:
-        """What a method gives for X, and `others` of the same rows, all in memory."""
+    def _beside(self, method: str, X: Any, y: Any, *sample_weight: Any) -> tuple[Any, ...]:
+        """The method's result for X, then y and any weights, all in memory and aligned with it."""
+        y = aligned_outputs(y, vars(self).get("output_names_"))
+        per_row = aligned_rows(X, y, *sample_weight)
         if is_lazy(X):
             from cart._dask.predict import predict_beside
 
-            return predict_beside(self, method, X, others)
-        return getattr(self, method)(X), *others
+            return predict_beside(self, method, X, per_row)
+        return getattr(self, method)(X), *per_row
 
-    def _adopt(self, tree: Tree, classes: list[NDArray[Any]], rules: Rules, **more: Any) -> None:
+    def _set_fitted(
+        self, tree: Tree, y: Any, classes: list[NDArray[Any]], rules: Rules, **more: Any
+    ) -> None:
         schema = tree._schema
+        has_categories = not schema.is_numeric and schema.n_categories.any()
         learned = more | {
             "tree_": tree,
             "n_features_in_": schema.n_features,
             "n_outputs_": tree.n_outputs,
             "max_features_": rules.max_features,
-            "is_categorical_": None
-            if schema.is_numeric or not schema.n_categories.any()
-            else schema.n_categories > 0,
+            "is_categorical_": schema.n_categories > 0 if has_categories else None,
         }
         if schema.naming == "text":
-            learned["feature_names_in_"] = np.array([f.name for f in schema.features], object)
+            learned["feature_names_in_"] = np.array(schema.names, object)
+        if (names := output_names(y)) is not None:
+            learned["output_names_"] = names
         if len(classes) == 1:
             learned.update(classes_=classes[0], n_classes_=len(classes[0]))
         elif classes:
@@ -285,31 +315,13 @@ class BaseTree(SklearnEstimator):
 
     def __getstate__(self) -> dict[str, Any]:
         attributes = dict(vars(self))
-        tree = attributes.pop("tree_", None)
-        return {
-            "format": FORMAT_VERSION,
-            "attributes": attributes,
-            "tree": None if tree is None else tree_state(tree),
-        }
+        tree = tree_state(attributes.pop("tree_")) if "tree_" in attributes else None
+        return {"format": FORMAT_VERSION, "attributes": attributes, "tree": tree}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["format"] > FORMAT_VERSION:
-            raise ValueError(
-                f"The model has format {state['format']}, and this cart reads up to "
-                f"{FORMAT_VERSION}. Upgrade cart."
-            )
+        check_format(state["format"])
         # A parameter newer than the model takes its default.
         vars(self).update(self._defaults | state["attributes"])
         if state["tree"] is not None:
-            self.tree_ = restore_tree(state["tree"])
-
-
-LEARNED = {
-    "n_features_in_",
-    "feature_names_in_",
-    "is_categorical_",
-    "n_outputs_",
-    "max_features_",
-    "classes_",
-    "n_classes_",
-}
+            restore_into(tree := Tree.__new__(Tree), state["tree"])
+            self.tree_ = tree

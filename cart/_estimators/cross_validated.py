@@ -2,43 +2,44 @@
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from threading import Event
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cart._engine.held_out import sums_by_step
-from cart._engine.parameters import Rules, check_counts
+from cart._engine.parameters import check_counts
 from cart._engine.training import Training
+from cart._estimators.alignment import aligned_rows
 from cart._estimators.base import BaseTree
-from cart._estimators.get_set_params import with_parameters
+from cart._estimators.parameters import with_parameters
 from cart._estimators.prediction import Classifier, Regressor
 from cart._estimators.trees import DecisionTreeClassifier, DecisionTreeRegressor
+from cart._model.arrays import TIE
+from cart._model.class_table import Floats
 from cart._model.pruning import SMALLEST, WeakestLinks
-from cart._model.tree import TIE, Floats, Tree
-from cart._utils.checks import check_choice
-from cart._utils.progress import Report
+from cart._model.tree import Tree
+from cart._utils.checks import check_choice, is_count
+from cart._utils.progress import Report, progress_bar
 
 
 class FoldScore(NamedTuple):
-    alphas: Floats  # Of the fold's own path, in units of 2 ** exponent.
+    alphas: Floats  # The pruning path of the fold's tree, in units of 2 ** exponent.
     exponent: int
-    sums: Floats  # Of the losses and of their squares, at each alpha.
+    sums: Floats  # The sums of the losses and of their squares, at each alpha.
     weight: float
     n_rows: int
 
 
 @with_parameters
-class CrossValidatedTree(BaseTree):
+class CrossValidatedTree[Pruned = Any](BaseTree[Pruned]):
     cv: Any = 5
-    rule: str = "1se"
+    rule: Literal["1se", "min"] = "1se"
     cv_loss: str | None = None
 
     if TYPE_CHECKING:
 
-        def __post_init__(self) -> None:
+        def _declare_fitted_attributes(self) -> None:
             self.ccp_alpha_: float
             self.cv_results_: dict[str, Any]
 
@@ -57,39 +58,36 @@ class CrossValidatedTree(BaseTree):
         self
         """
         check_choice("rule", self.rule, ("1se", "min"))
-        work = partial(self._cross_validate, self._checked_loss(), (X, y, groups))
-        tree, classes, rules, learned = self._train(work, X, y, sample_weight, groups)
-        self._adopt(tree, classes, rules, **learned)
-        return self
+        loss = self._checked_loss()
+        y, sample_weight, groups = aligned_rows(X, y, sample_weight, groups)
+        data = self._training(X, y, sample_weight, groups)
+        with data as training, progress_bar(self.verbose) as report:
+            n_folds = training.make_folds(self.cv, X, y, groups)
+            lowest, highest = training.target_range()
+            if loss == "poisson":
+                check_counts(lowest, highest, "criterion" if self.cv_loss is None else "cv_loss")
+            tree, rules = training.grow(
+                vars(self), self._criteria, lambda fraction: report(fraction / (n_folds + 1))
+            )
+            exponent = _loss_exponent(tree, loss, max(-lowest, highest))
+            seed = self.random_state if is_count(self.random_state, 0) else rules.seed
+            links, scores = self._score_folds(tree, training, n_folds, seed, loss, exponent, report)
 
-    def _cross_validate(
-        self, loss: str, given: tuple[Any, Any, Any], training: Training, report: Report
-    ) -> tuple[Tree, list[NDArray[Any]], Rules, dict[str, Any]]:
-        n_folds, (lowest, highest) = training.make_folds(self.cv, *given), training.target_range()
-        if loss == "poisson":
-            check_counts(lowest, highest, "criterion" if self.cv_loss is None else "cv_loss")
-        exponent = 0 if training.classes else math.frexp(max(-lowest, highest))[1]
-        tree, rules = training.grow(
-            vars(self), self._criteria, lambda share: report(share / (n_folds + 1))
-        )
-        links, scores = self._score_folds(
-            tree, training, n_folds, rules.seed, loss, exponent, report
-        )
-
-        means, errors = _pool(links, scores, training.n_rows)
+        means, errors = _mean_losses(links, scores, training.n_rows)
         best = np.flatnonzero(means <= means.min() * (1 + TIE))[-1]
-        bar = means[best] * (1 + TIE) + (errors[best] if self.rule == "1se" else 0)
-        step = int(np.flatnonzero(means <= bar)[-1])
-        exponent *= 1 if loss in ("absolute_error", "poisson") else 2
+        limit = means[best] * (1 + TIE) + (errors[best] if self.rule == "1se" else 0)
+        step = int(np.flatnonzero(means <= limit)[-1])
+        exponent *= 2 if loss in ("squared_error", "friedman_mse") else 1
         with np.errstate(over="ignore", under="ignore"):
             results = {
-                "ccp_alpha": links.true_alphas,
+                "ccp_alpha": links.ccp_alphas,
                 "n_leaves": links.n_leaves,
                 "mean_loss": np.ldexp(means, exponent),
                 "std_error": np.ldexp(errors, exponent),
             }
-        learned = {"ccp_alpha_": float(links.true_alphas[step]), "cv_results_": results}
-        return links.tree_at(step), training.classes, rules, learned
+        chosen, alpha = links.tree_at(step), float(links.ccp_alphas[step])
+        self._set_fitted(chosen, y, training.classes, rules, ccp_alpha_=alpha, cv_results_=results)
+        return self
 
     def _checked_loss(self) -> str:
         if isinstance(self, Classifier):
@@ -107,29 +105,28 @@ class CrossValidatedTree(BaseTree):
         exponent: int,
         report: Report,
     ) -> tuple[WeakestLinks, list[FoldScore]]:
-        # Folds run abreast, because a fold's serial steps then overlap another's.
+        # Folds run in parallel, because a fold's serial steps then overlap another's.
         n_threads, has_ended = training.n_threads, Event()
-        n_abreast = max(1, min(n_threads, n_folds))
+        n_parallel = max(1, min(n_threads, n_folds))
 
-        def stop_if_ended(share: float) -> None:
+        def stop_if_ended(fraction: float) -> None:
             if has_ended.is_set():
                 raise InterruptedError
-            report((1 + len(scores)) / (1 + n_folds))  # It raises after Ctrl-C.
+            report((1 + len(scores)) / (1 + n_folds))
 
         def score(fold: int) -> FoldScore:
             parameters = vars(self) | {"random_state": seed}
             grown, _ = training.grow(
-                parameters, self._criteria, stop_if_ended, fold, n_threads // n_abreast
+                parameters, self._criteria, stop_if_ended, fold, n_threads // n_parallel
             )
-            own, held_out = self._links(grown), training.score(grown, fold, loss, exponent)
-            return FoldScore(
-                own.alphas, own.exponent, sums_by_step(own, held_out.sums), *held_out[1:]
-            )
+            path, held_out = self._links(grown), training.score(grown, fold, loss, exponent)
+            sums = sums_by_step(path, held_out.sums)
+            return FoldScore(path.alphas, path.exponent, sums, held_out.weight, held_out.n_rows)
 
         scores: list[FoldScore] = []
-        with ThreadPoolExecutor(n_abreast) as pool:
+        with ThreadPoolExecutor(n_parallel) as pool:
             try:
-                run = map if n_abreast == 1 else pool.map
+                run = map if n_parallel == 1 else pool.map
                 results = run(score, range(n_folds))
                 links = self._links(tree)
                 for result in results:
@@ -141,11 +138,22 @@ class CrossValidatedTree(BaseTree):
         return links, scores
 
 
-def _pool(links: WeakestLinks, scores: list[FoldScore], n_rows: int) -> tuple[Floats, Floats]:
+def _loss_exponent(tree: Tree, loss: str, largest_target: float) -> int:
+    """The power of two to divide targets or costs by, so that squared losses stay in range."""
+    factors = tree._class_factors
+    if loss == "error" and factors is not None and factors.cost_matrix is not None:
+        return math.frexp(factors.cost_matrix.max())[1]
+    return 0 if tree._n_classes else math.frexp(largest_target)[1]
+
+
+def _mean_losses(
+    links: WeakestLinks, scores: list[FoldScore], n_rows: int
+) -> tuple[Floats, Floats]:
     """The mean loss and its standard error at each step of the whole tree's path."""
     weight = sum(score.weight for score in scores)
     if scores and not weight:
         raise ValueError("cv holds out no row of positive weight.")
+    # Each step is scored by the folds' trees at the geometric mean of its alpha and the next.
     roots = np.sqrt(links.alphas)
     between = np.append(roots[:-1] * roots[1:], np.inf)
     sums = np.zeros((2, len(between)))
@@ -160,19 +168,22 @@ def _pool(links: WeakestLinks, scores: list[FoldScore], n_rows: int) -> tuple[Fl
 
 
 @with_parameters
-class DecisionTreeClassifierCV(Classifier, CrossValidatedTree):
+class DecisionTreeClassifierCV(
+    Classifier[DecisionTreeClassifier], CrossValidatedTree[DecisionTreeClassifier]
+):
     """An exact classification tree, pruned to the size that cross-validation picks.
 
     Parameters
     ----------
     cv : int, splitter or iterable of (training, held-out) index pairs, default=5
-        A count gives shuffled, stratified folds, the same on every run of the same rows.
+        An int gives shuffled, stratified folds, the same on every run of the same rows.
     rule : {"1se", "min"}, default="1se"
         Take the smallest tree within one standard error of the least loss, or the least loss.
     cv_loss : {"brier", "error", "log_loss"}, default="brier"
-        The loss on held-out rows. "error" is the cost, given a `cost_matrix`.
+        The loss on held-out rows. "error" is the cost, given a `cost_matrix`. For "log_loss",
+        each leaf is smoothed by one extra row that is divided equally among the classes.
     **parameters
-        Those of `DecisionTreeClassifier`, less `ccp_alpha`.
+        Those of `DecisionTreeClassifier`, except `ccp_alpha`.
 
     Attributes
     ----------
@@ -182,26 +193,35 @@ class DecisionTreeClassifierCV(Classifier, CrossValidatedTree):
         `ccp_alpha`, `n_leaves`, `mean_loss` and `std_error` for each tree on the pruning path.
     classes_, tree_, ...
         As for `DecisionTreeClassifier`.
+
+    Examples
+    --------
+    >>> import cart
+    >>> X, y = [[x] for x in range(40)], [1] + [0] * 19 + [1] * 20  # The first label is noise.
+    >>> cart.DecisionTreeClassifierCV().fit(X, y).get_n_leaves()
+    2
     """
 
-    cv_loss: str | None = "brier"
+    cv_loss: Literal["brier", "error", "log_loss"] = "brier"
 
-    def _unfitted_plain(self) -> BaseTree:
+    def _unfitted_plain(self) -> DecisionTreeClassifier:
         return DecisionTreeClassifier()
 
 
 @with_parameters
-class DecisionTreeRegressorCV(Regressor, CrossValidatedTree):
+class DecisionTreeRegressorCV(
+    Regressor[DecisionTreeRegressor], CrossValidatedTree[DecisionTreeRegressor]
+):
     """An exact regression tree, pruned to the size that cross-validation picks.
 
     Parameters
     ----------
     cv, rule
-        As for `DecisionTreeClassifierCV`, but a count's folds are not stratified.
+        As for `DecisionTreeClassifierCV`, but an int's folds are not stratified.
     cv_loss : {"squared_error", "absolute_error", "poisson"}, optional
         The loss on held-out rows. By default the criterion's own.
     **parameters
-        Those of `DecisionTreeRegressor`, less `ccp_alpha`.
+        Those of `DecisionTreeRegressor`, except `ccp_alpha`.
 
     Attributes
     ----------
@@ -209,7 +229,16 @@ class DecisionTreeRegressorCV(Regressor, CrossValidatedTree):
         As for `DecisionTreeClassifierCV`.
     tree_, ...
         As for `DecisionTreeRegressor`.
+
+    Examples
+    --------
+    >>> import cart
+    >>> X, y = [[x] for x in range(40)], [0, 1] * 10 + [8, 9] * 10
+    >>> cart.DecisionTreeRegressorCV().fit(X, y).predict([[5], [25]])
+    array([0.5, 8.5])
     """
 
-    def _unfitted_plain(self) -> BaseTree:
+    cv_loss: Literal["squared_error", "friedman_mse", "absolute_error", "poisson"] | None = None
+
+    def _unfitted_plain(self) -> DecisionTreeRegressor:
         return DecisionTreeRegressor()

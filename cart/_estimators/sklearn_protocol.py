@@ -1,16 +1,65 @@
-"""scikit-learn's tags and metadata routing. It is imported only when it calls these."""
+"""scikit-learn's parameters, tags and metadata routing, without a dependency on it."""
 
 from inspect import signature
 from typing import Any, ClassVar, Self
 
-from cart._estimators.get_set_params import Parameterised
+from cart._estimators.parameters import defaults_of
+from cart._utils.pickling import Public
 
-UNCHANGED = "$UNCHANGED$"  # scikit-learn's own mark.
+UNCHANGED = "$UNCHANGED$"  # scikit-learn's marker for a request that is left as it is.
 METADATA = ("sample_weight", "groups")
 
 
-class SklearnEstimator(Parameterised):
+class SklearnEstimator(metaclass=Public):
     _estimator_type: ClassVar[str]
+
+    @property
+    def _defaults(self) -> dict[str, Any]:
+        return defaults_of(type(self))
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the parameters by name.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Accepted for scikit-learn. No parameter is itself an estimator.
+
+        Returns
+        -------
+        dict
+        """
+        return {name: getattr(self, name) for name in self._defaults}
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Set parameters by name, and return the estimator. `fit` checks their values.
+
+        Parameters
+        ----------
+        **parameters
+            Any of the constructor's.
+
+        Returns
+        -------
+        self
+        """
+        known = self._defaults
+        if unknown := parameters.keys() - known.keys():
+            raise ValueError(
+                f"Invalid parameter {min(unknown)!r} for {type(self).__name__}. "
+                f"Its parameters are {', '.join(known)}."
+            )
+        for name, value in parameters.items():
+            setattr(self, name, value)
+        return self
+
+    def __repr__(self) -> str:
+        changed = (
+            f"{name}={value!r}"
+            for name, value in self.get_params().items()
+            if repr(value) != repr(self._defaults[name])
+        )
+        return f"{type(self).__name__}({', '.join(changed)})"
 
     def __sklearn_tags__(self) -> Any:
         from sklearn import utils
@@ -41,10 +90,10 @@ class SklearnEstimator(Parameterised):
         request = MetadataRequest(owner=type(self).__name__)
         for method in ("fit", "score"):
             for name in self._metadata_of(method):
-                own = getattr(request, method)
-                own.requests[name] = None  # `add_request` would count as the user's own choice.
-                if name == "sample_weight" and hasattr(own, "add_auto_request"):  # From 1.10.
-                    own.add_auto_request(name)
+                # `add_request` would count as the user's choice, and override the automatic one.
+                getattr(request, method).requests[name] = None
+                if name == "sample_weight":
+                    getattr(request, method).add_auto_request(name)
         return request
 
     def set_fit_request(self, **aliases: bool | str | None) -> Self:

@@ -1,16 +1,17 @@
 """The classifier and the regressor."""
 
-from functools import partial
 from typing import Any, Self
 
+from cart._estimators.alignment import aligned_rows
 from cart._estimators.base import BaseTree
-from cart._estimators.get_set_params import with_parameters
+from cart._estimators.parameters import with_parameters
 from cart._estimators.prediction import Classifier, Regressor
 from cart._utils.checks import check_number
+from cart._utils.progress import progress_bar
 
 
 @with_parameters
-class PlainTree(BaseTree):
+class PlainTree[Pruned](BaseTree[Pruned]):
     ccp_alpha: float = 0.0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
@@ -33,66 +34,73 @@ class PlainTree(BaseTree):
         self
         """
         ccp_alpha = check_number("ccp_alpha", self.ccp_alpha)
-        self._adopt(*self._train(partial(self._grow, ccp_alpha), X, y, sample_weight))
+        y, sample_weight = aligned_rows(X, y, sample_weight)
+        with self._training(X, y, sample_weight) as training, progress_bar(self.verbose) as report:
+            tree, rules = training.grow(vars(self), self._criteria, report)
+        if ccp_alpha:
+            links = self._links(tree)
+            tree = links.tree_at(links.step_at(ccp_alpha))
+        self._set_fitted(tree, y, training.classes, rules)
         return self
 
 
 @with_parameters
-class DecisionTreeClassifier(Classifier, PlainTree):
+class DecisionTreeClassifier(
+    Classifier["DecisionTreeClassifier"], PlainTree["DecisionTreeClassifier"]
+):
     """An exact classification tree.
 
     Parameters
     ----------
     criterion : {"gini", "entropy", "log_loss", "chi_square", "error_rate"}, default="gini"
-        What splits improve. "log_loss" is "entropy", which is in bits.
+        The measure of a split's quality. "log_loss" is "entropy", which is in bits.
     splitter : {"best", "random"}, default="best"
-        "random" draws one cut for each column and takes the best of those.
+        "random" draws one threshold for each column and takes the best of those.
     max_depth : int, optional
-        The most splits between the root and a leaf.
+        The largest number of splits between the root and a leaf.
     min_samples_split : int or float, default=2
-        The fewest rows that a node needs to split. A float is a share of all rows.
+        The fewest rows that a node needs to split. A float is a fraction of all rows.
     min_samples_leaf : int or float, default=1
-        The fewest rows in a leaf. A float is a share of all rows.
+        The fewest rows in a leaf. A float is a fraction of all rows.
     min_weight_fraction_leaf : float, default=0.0
-        The least share of the total weight in a leaf.
+        The smallest fraction of the total weight in a leaf.
     max_features : int, float, "sqrt", "auto" or "log2", optional
-        How many columns each node draws; more if none of them can split it. A float is a share
-        of the columns, and "auto" is "sqrt".
+        How many columns each node draws; more if none of them can split it. A float is a
+        fraction of the columns, and "auto" is "sqrt".
     random_state : int, RandomState or Generator, optional
         Seeds `max_features` and ``splitter="random"``.
     max_leaf_nodes : int, optional
         Grow best first, to at most this many leaves.
     min_impurity_decrease : float, default=0.0
-        The least drop in impurity, times the node's share of the weight, that a split needs.
+        The decrease in impurity that a split needs, weighted by the node's fraction of the weight.
     monotonic_cst : array-like or dict, optional
-        1, 0 or -1 for each column: the second class's share may only rise, is free, or may only
-        fall as the column rises.
+        1, 0 or -1 for each column: as it rises, the probability of the second class may only
+        rise, is unconstrained, or may only fall.
     categorical_features : "from_dtype", array-like or None, default="from_dtype"
-        The columns to split by level: names, indices or a mask. By default those that hold
-        categories or text.
+        The categorical columns: names, indices or a mask. By default, text and category dtypes.
     categorical_split : {"subset", "one_vs_rest"}, default="subset"
-        Part the levels in any two sets, or one level from the others.
+        Divide the categories into any two sets, or split one category from the others.
     categorical_penalty : float, default=1.0
-        How much of what noise would gain to take off a subset split when ranking it. 0 is
-        textbook CART.
+        A subset split is ranked by its gain minus this multiple of the gain expected from noise.
+        0 is textbook CART.
     missing : {"learn", "surrogate"}, default="learn"
-        Try the missing rows left, right and alone, or route them by surrogate splits.
+        Learn which child missing values go to, or route them by surrogate splits.
     max_surrogates : int, default=5
-        The most surrogates of a split, with ``missing="surrogate"``.
+        The largest number of surrogates for a split, with ``missing="surrogate"``.
     n_jobs : int, optional
         Threads for fit and predict. By default the cores that this process may use, and at most
         ``OMP_NUM_THREADS``. -1 is all cores, -2 all but one.
     verbose : bool, default=False
         Show a progress bar, with tqdm.
     ccp_alpha : float, default=0.0
-        Prune the splits that lower the risk by at most this much for each leaf they add.
+        Cost-complexity pruning removes splits that lower the risk by at most this much per leaf.
     class_weight : dict, list of dict or "balanced", optional
         A factor for each label's weights. "balanced" gives each class the same total weight.
     max_p_value : float, optional
         With "chi_square", stop where the best split is not significant at this level, after
         Bonferroni's adjustment for the splits tried.
     priors : array-like or dict, optional
-        The share that each class has where the model will be used.
+        The proportion of each class where the model will be used.
     cost_matrix : array-like of shape (n_classes, n_classes), optional
         The cost of each mistake, as ``cost_matrix[true, predicted]``.
     ccp_risk : {"impurity", "error"}, default="impurity"
@@ -103,42 +111,49 @@ class DecisionTreeClassifier(Classifier, PlainTree):
     classes_ : ndarray, or a list with one for each output
         The labels, sorted.
     n_classes_, n_features_in_, n_outputs_, max_features_ : int
-    feature_names_in_ : ndarray
-        Only if the columns had names.
+    feature_names_in_, output_names_ : ndarray
+        Only if the columns of X, or the several columns of y, had names.
     is_categorical_ : ndarray of bool, or None
     feature_importances_ : ndarray
     tree_ : Tree
         The nodes, as read-only arrays.
+
+    Examples
+    --------
+    >>> import cart
+    >>> model = cart.DecisionTreeClassifier().fit([[1], [2], [8]], ["low", "low", "high"])
+    >>> model.predict([[3], [7]]).tolist()
+    ['low', 'high']
     """
 
-    def _unfitted_plain(self) -> BaseTree:
+    def _unfitted_plain(self) -> DecisionTreeClassifier:
         return DecisionTreeClassifier()
 
 
 @with_parameters
-class DecisionTreeRegressor(Regressor, PlainTree):
+class DecisionTreeRegressor(Regressor["DecisionTreeRegressor"], PlainTree["DecisionTreeRegressor"]):
     """An exact regression tree.
 
     Parameters
     ----------
     criterion : {"squared_error", "absolute_error", "poisson"}, default="squared_error"
         The impurity that splits lower. "friedman_mse" is "squared_error".
-    splitter, max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf
-        As for `DecisionTreeClassifier`.
-    max_features, random_state, max_leaf_nodes, min_impurity_decrease, monotonic_cst, ccp_alpha
-        Likewise, but without ``max_features="auto"``.
-    categorical_features, categorical_split, categorical_penalty, missing, max_surrogates
-        Likewise.
-    n_jobs, verbose
-        Likewise.
+    **parameters
+        Those of `DecisionTreeClassifier` from `splitter` to `ccp_alpha`, except that
+        `max_features` cannot be "auto".
 
     Attributes
     ----------
-    n_features_in_, feature_names_in_, is_categorical_, n_outputs_, max_features_
-        As for `DecisionTreeClassifier`.
-    feature_importances_, tree_
-        Likewise.
+    tree_, feature_importances_, ...
+        Those of `DecisionTreeClassifier`, except `classes_` and `n_classes_`.
+
+    Examples
+    --------
+    >>> import cart
+    >>> model = cart.DecisionTreeRegressor().fit([[1], [2], [8]], [10, 20, 90])
+    >>> model.prune(n_leaves=2).predict([[1], [7]])
+    array([15., 90.])
     """
 
-    def _unfitted_plain(self) -> BaseTree:
+    def _unfitted_plain(self) -> DecisionTreeRegressor:
         return DecisionTreeRegressor()

@@ -1,4 +1,4 @@
-"""Cost-complexity pruning: the nested subtrees that weakest links give, and cutting to one."""
+"""Cost-complexity pruning: the nested subtrees that collapsing the weakest links gives."""
 
 import math
 from functools import cached_property
@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._model.subtrees import cut_tree
-from cart._model.tree import ROUNDING, TIE, Floats, Tree
+from cart._model.arrays import ROUNDING, TIE
+from cart._model.class_table import Floats
+from cart._model.subtrees import subtree
+from cart._model.tree import Tree
 from cart._model.weakest_link import collapse_alphas
+from cart._utils.pickling import Public
 
 SMALLEST = math.ulp(0)
 
 
-class Bunch(dict[str, Any]):
+class Bunch(dict[str, Any], metaclass=Public):
     """A dict whose keys are also attributes."""
 
     def __getattr__(self, name: str) -> Any:
@@ -26,7 +29,7 @@ class Bunch(dict[str, Any]):
 class WeakestLinks:
     """A tree's pruning path. Step 0 is the whole tree, and the last is its root alone.
 
-    `alphas` and risks are in units of 2 ** exponent, which keeps them in range.
+    `alphas` and risks are in units of 2 ** exponent, so that they cannot overflow or underflow.
     """
 
     def __init__(self, tree: Tree, *, by_errors: bool) -> None:
@@ -52,7 +55,8 @@ class WeakestLinks:
         self.n_leaves = self.n_leaves[: len(self.alphas)]
 
     @cached_property
-    def true_alphas(self) -> Floats:
+    def ccp_alphas(self) -> Floats:
+        """The alphas in the units of the parameter `ccp_alpha`."""
         with np.errstate(over="ignore", under="ignore"):
             alphas = np.ldexp(self.alphas, self.exponent)
         alphas[1:] = alphas[1:].clip(SMALLEST)
@@ -60,14 +64,13 @@ class WeakestLinks:
         return np.asarray(alphas)
 
     def step_at(self, ccp_alpha: float) -> int:
-        # An alpha worked out by hand may be a rounding short of ours.
-        reach = ccp_alpha * (1 + TIE / 4)
-        return int(np.searchsorted(self.true_alphas, reach, "right")) - 1
+        # An alpha that the user computed may be below ours by a rounding error.
+        return int(np.searchsorted(self.ccp_alphas, ccp_alpha * (1 + TIE / 4), "right")) - 1
 
     def path(self) -> Bunch:
-        alphas = self.true_alphas
-        risks = np.bincount(self.split_steps, self.gains, len(alphas)).cumsum()
-        risks += self.risks[self.tree._nodes["to_right"] == 0].sum()
+        alphas = self.ccp_alphas
+        leaf_risk = self.risks[self.tree._nodes["to_right"] == 0].sum()
+        risks = leaf_risk + np.bincount(self.split_steps, self.gains, len(alphas)).cumsum()
         kept = np.append(alphas[:-1] < alphas[1:], True)  # Past float64's range, steps merge.
         with np.errstate(over="ignore", under="ignore"):
             impurities = np.ldexp(risks[kept], self.exponent)
@@ -83,19 +86,20 @@ class WeakestLinks:
 
     def tree_at(self, step: int) -> Tree:
         first, end = self.lifetimes()
-        return cut_tree(self.tree, end > step, first > step) if step else self.tree
+        return subtree(self.tree, end > step, first > step) if step else self.tree
 
 
 def _error_risks(tree: Tree) -> Floats:
+    """Each node's cost of misclassification as a leaf, divided by the total weight."""
     factors, table = tree._class_factors, tree._classes
     if factors is not None and factors.cost_matrix is not None:
         weights = table.weights()[:, 0]
         return np.asarray((weights / weights[0].sum() @ factors.cost_matrix).min(axis=1))
-    # The other classes are summed apart from the heaviest, which could swamp them.
+    # The other classes are summed apart from the heaviest, since subtracting it would cancel.
     heaviest, others = np.zeros((2, tree.node_count, tree.n_outputs))
     for weights in map(table.weights, table.blocks()):
-        own = weights.max(axis=2)
+        largest = weights.max(axis=2)
         np.put_along_axis(weights, weights.argmax(axis=2, keepdims=True), 0, axis=2)
-        others += weights.sum(axis=2) + np.minimum(own, heaviest)
-        heaviest = np.maximum(own, heaviest)
+        others += weights.sum(axis=2) + np.minimum(largest, heaviest)
+        heaviest = np.maximum(largest, heaviest)
     return np.asarray(others.mean(axis=1) / (heaviest[0, 0] + others[0, 0]))

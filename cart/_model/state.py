@@ -8,12 +8,22 @@ from numpy.typing import NDArray
 from cart._input.class_weights import ClassFactors
 from cart._input.schema import restore_schema
 from cart._input.weights import WeightUnit
-from cart._model.tree import Tree
+from cart._model.arrays import TreeArrays
 from cart._model.validation import check_tree
 from cart._tree import NODE, SIDE_TABLES
 
+FORMAT_VERSION = 3
 
-def tree_state(tree: Tree) -> dict[str, Any]:
+
+def check_format(version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise ValueError(
+            f"The model has format {version}, and this cart reads up to {FORMAT_VERSION}. "
+            "Upgrade cart."
+        )
+
+
+def tree_state(tree: TreeArrays) -> dict[str, Any]:
     factors = tree._class_factors
     return {
         "nodes": _fields(tree._nodes),
@@ -26,10 +36,11 @@ def tree_state(tree: Tree) -> dict[str, Any]:
     }
 
 
-def restore_tree(state: dict[str, Any]) -> Tree:
-    """Raises ValueError if the state is damaged."""
+def restore_into(tree: TreeArrays, state: dict[str, Any]) -> None:
+    """Initialize `tree` from a saved state, or raise ValueError if that is damaged."""
     factors = state["class_factors"]
-    tree = Tree(
+    TreeArrays.__init__(
+        tree,
         _records(state["nodes"], NODE),
         {name: _records(state["annexes"][name], dtype) for name, dtype in SIDE_TABLES.items()},
         restore_schema(state["schema"]),
@@ -39,6 +50,12 @@ def restore_tree(state: dict[str, Any]) -> Tree:
         None if factors is None else ClassFactors(**factors),
     )
     check_tree(tree)
+
+
+def restore_tree(state: dict[str, Any]) -> Any:
+    from cart._model.tree import Tree
+
+    restore_into(tree := Tree.__new__(Tree), state)
     return tree
 
 

@@ -1,4 +1,4 @@
-"""`tree_`: a fitted tree, with the arrays that scikit-learn's has."""
+"""`tree_`: a fitted tree, with the methods of scikit-learn's and those for cart's own splits."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,48 +8,39 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._input.class_weights import ClassFactors
 from cart._input.raw import Category
-from cart._input.schema import Schema
 from cart._input.table import Table
-from cart._input.weights import WeightUnit
-from cart._model.class_table import ClassTable
+from cart._model.arrays import ROUNDING, TIE, TreeArrays
+from cart._model.class_table import Floats
 from cart._model.nodes import checked_depths
 from cart._model.paths import Paths
 from cart._model.predictor import route
 from cart._model.router import Router
+from cart._model.state import FORMAT_VERSION, check_format, restore_into, tree_state
 from cart._model.traversal import ExactWalk
-from cart._model.validation import check_tree
 from cart._utils.optional_imports import import_extra
+from cart._utils.pickling import Public
 from cart._utils.threads import count_threads
 
-ROUNDING = 2.0**-46  # Of a sum, as a share of its terms.
-TIE = 2.0**-40  # Figures nearer than this share of their scale are equal, as in the kernels.
-
-Floats = NDArray[np.float64]
-
-
-def _frozen(array: NDArray[Any]) -> NDArray[Any]:
-    array.flags.writeable = False
-    return array
+__all__ = ["ROUNDING", "TIE", "Floats", "Surrogate", "Tree"]
 
 
 @dataclass(frozen=True)
-class Surrogate:
-    """A split that stands in for a node's own, for rows that lack that one's column.
+class Surrogate(metaclass=Public):
+    """A split that replaces a node's primary split for rows whose value is missing there.
 
     Attributes
     ----------
     feature : int
     threshold : float
-        NaN for a split on levels.
+        NaN for a categorical split.
     below_goes_left : bool
         Whether values up to the threshold go left.
     left_categories, right_categories : tuple
     agreement : float
-        The share of weight that it sends the same way, among rows with the node's own column.
+        The weighted fraction of rows that it sends the same way as the primary split does.
     adjusted_agreement : float
-        How far that is from the heavier side's share towards 1.
+        The same, rescaled so that sending every row to the heavier child scores 0.
     """
 
     feature: int
@@ -61,7 +52,7 @@ class Surrogate:
     adjusted_agreement: float
 
 
-class Tree:
+class Tree(TreeArrays, metaclass=Public):
     """A fitted tree, as read-only arrays with an entry for each node, in preorder.
 
     Attributes
@@ -75,95 +66,18 @@ class Tree:
         -1 at a leaf.
     feature, threshold : ndarray
         Rows with ``X[:, feature] <= threshold`` go left. Both are -2 at a leaf. The threshold
-        is NaN at a split on levels, and a time's is in microseconds (or nanoseconds, if the
-        column needed them).
+        is NaN at a categorical split. For times it is in microseconds, or in nanoseconds if the
+        column needed them.
     split_kind : ndarray of int8
-        -1 at a leaf, 0 for a threshold and 1 for levels.
+        -1 at a leaf, 0 for a threshold and 1 for a categorical split.
     missing_go_to_left : ndarray of uint8
     impurity, n_node_samples, weighted_n_node_samples : ndarray
     value : ndarray of shape (node_count, n_outputs, max_n_classes)
-        The weighted share of each class, or the prediction.
+        The probability of each class, or the predicted number.
     """
 
-    _labelled: tuple[Any, NDArray[Any]] = None, np.empty(0)
-
-    def __init__(
-        self,
-        nodes: NDArray[Any],
-        annexes: dict[str, NDArray[Any]],
-        schema: Schema,
-        n_classes: list[int],
-        n_outputs: int,
-        weight_unit: WeightUnit,
-        class_factors: ClassFactors | None,
-    ) -> None:
-        self._nodes, self._side_tables, self._schema = _frozen(nodes), annexes, schema
-        self._n_classes = n_classes  # Of each output. Empty for regression.
-        self._weight_unit, self._class_factors = weight_unit, class_factors
-        self.n_features, self.n_outputs = schema.n_features, n_outputs
-        self.node_count = self.capacity = len(nodes)
-        self.n_leaves = (len(nodes) + 1) // 2
-        self.max_n_classes = max(n_classes, default=1)
-
-    @property
-    def n_classes(self) -> NDArray[np.intp]:
-        return np.array(self._n_classes or [1] * self.n_outputs, np.intp)
-
-    @cached_property
-    def max_depth(self) -> int:
-        return int(checked_depths(self._nodes, self.n_features).max())
-
-    @cached_property
-    def children_left(self) -> NDArray[np.intp]:
-        return _frozen(np.where(self._nodes["to_right"], np.arange(1, self.node_count + 1), -1))
-
-    @cached_property
-    def children_right(self) -> NDArray[np.intp]:
-        steps = self._nodes["to_right"]
-        return _frozen(np.where(steps, np.arange(self.node_count) + steps, -1))
-
-    @cached_property
-    def feature(self) -> NDArray[np.intp]:
-        return _frozen(self._nodes["feature"].astype(np.intp))
-
-    @cached_property
-    def split_kind(self) -> NDArray[np.int8]:
-        has_levels = self._schema.n_categories[self.feature.clip(0)] > 0
-        return _frozen(np.where(self._nodes["to_right"], has_levels, -1).astype(np.int8))
-
-    @cached_property
-    def threshold(self) -> Floats:
-        return _frozen(np.where(self.split_kind == 1, np.nan, self._nodes["threshold"]))
-
-    @property
-    def missing_go_to_left(self) -> NDArray[np.uint8]:
-        return self._nodes["missing_left"]
-
-    @cached_property
-    def n_node_samples(self) -> NDArray[np.intp]:
-        return _frozen(self._nodes["n_rows"].astype(np.intp))
-
-    @cached_property
-    def weighted_n_node_samples(self) -> Floats:
-        factor, exponent = self._weight_unit
-        with np.errstate(over="ignore", under="ignore"):
-            return _frozen(np.ldexp(self._nodes["weight"] * factor, exponent))
-
-    @cached_property
-    def impurity(self) -> Floats:
-        with np.errstate(over="ignore", under="ignore"):
-            return _frozen(np.ldexp(self._nodes["impurity"], self._nodes["exponent"]))
-
-    @cached_property
-    def value(self) -> Floats:
-        if not self._n_classes:
-            return _frozen(self._predictions.reshape(self.node_count, self.n_outputs, 1))
-        return _frozen(self._classes.shares())
-
     def left_categories(self, node: int) -> tuple[Category, ...]:
-        """Return the levels that went left at a split on levels.
-
-        A level that reached neither child in training follows the heavier.
+        """Return the categories that went left at a categorical split, in training.
 
         Parameters
         ----------
@@ -173,10 +87,10 @@ class Tree:
         -------
         tuple
         """
-        return self._own_levels(node)[0]
+        return self._split_categories(node)[0]
 
     def right_categories(self, node: int) -> tuple[Category, ...]:
-        """Return the levels that went right at a split on levels.
+        """Return the categories that went right at a categorical split, in training.
 
         Parameters
         ----------
@@ -186,7 +100,7 @@ class Tree:
         -------
         tuple
         """
-        return self._own_levels(node)[1]
+        return self._split_categories(node)[1]
 
     def surrogates(self, node: int) -> list[Surrogate]:
         """Return a split's surrogates, best first.
@@ -201,14 +115,14 @@ class Tree:
         """
         result = []
         for rule, item in enumerate(self._items("surrogates", node), 1):
-            feature, is_straight = int(item["feature"]), not item["below_goes_right"]
+            feature, below_goes_left = int(item["feature"]), not item["below_goes_right"]
             left, right = self._categories(node, rule, feature, item["threshold"])
             result.append(
                 Surrogate(
                     feature,
                     np.nan if left or right else float(item["threshold"]),
-                    is_straight,
-                    *((left, right) if is_straight else (right, left)),
+                    below_goes_left,
+                    *((left, right) if below_goes_left else (right, left)),
                     float(item["agreement"]),
                     float(item["adjusted"]),
                 )
@@ -225,26 +139,24 @@ class Tree:
         return checked_depths(self._nodes, self.n_features).astype(np.int64) + 1
 
     def compute_feature_importances(self, normalize: bool = True) -> Floats:
-        """Return each feature's weighted drop in impurity, surrogates included.
+        """Return each feature's weighted decrease in impurity, surrogates included.
 
         Parameters
         ----------
         normalize : bool, default=True
-            Give shares of the total.
+            Scale them to sum to 1.
 
         Returns
         -------
         ndarray of shape (n_features,)
         """
         losses, exponent = self._losses()
-        splits, surrogates = (
-            np.flatnonzero(self._nodes["to_right"]),
-            self._side_tables["surrogates"],
-        )
+        splits = np.flatnonzero(self._nodes["to_right"])
+        surrogates, listed = self._side_tables["surrogates"], self._side_tables["gains"]
         gains = np.zeros(self.node_count)
         gains[splits] = self._gains(losses, splits)
         with np.errstate(over="ignore", under="ignore"):
-            listed = self._side_tables["gains"]
+            # A split with surrogates is credited only for the rows that have its feature.
             shifts = self._nodes["exponent"][listed["node"]] - exponent
             gains[listed["node"]] = np.ldexp(listed["value"].clip(0), shifts)
             totals = np.bincount(
@@ -268,18 +180,18 @@ class Tree:
         grid = dict(zip(np.asarray(target_features).tolist(), np.asarray(X).T, strict=True))
         if self._schema.n_categories[list(grid)].any():
             raise ValueError("target_features must be numeric columns.")
-        weights, waiting = self._nodes["weight"], [(0, np.ones(len(out)))]
-        while waiting:
-            node, shares = waiting.pop()
+        weights, stack = self._nodes["weight"], [(0, np.ones(len(out)))]
+        while stack:
+            node, fractions = stack.pop()
             if self.children_left[node] < 0:
-                out += shares * self.value[node, 0, 0]
-            elif shares.any():
+                out += fractions * self.value[node, 0, 0]
+            elif fractions.any():
                 values, left = grid.get(self.feature[node]), weights[node + 1] / weights[node]
                 if values is not None:
                     goes_left = values <= self.threshold[node]
                     left = np.where(np.isnan(values), self.missing_go_to_left[node], goes_left)
-                waiting.append((node + 1, shares * left))
-                waiting.append((self.children_right[node], shares * (1 - left)))
+                stack.append((node + 1, fractions * left))
+                stack.append((self.children_right[node], fractions * (1 - left)))
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """Return the leaf of each row.
@@ -331,13 +243,6 @@ class Tree:
         return ExactWalk(self._nodes, sides, surrogates, self._schema.n_categories)
 
     @cached_property
-    def _used(self) -> NDArray[np.intp]:
-        """The features that a row's route can depend on."""
-        of_splits = self._nodes["feature"][self._nodes["to_right"] > 0]
-        features = np.concatenate([of_splits, self._side_tables["surrogates"]["feature"]])
-        return np.flatnonzero(np.bincount(features.clip(0, self.n_features - 1)))
-
-    @cached_property
     def _paths(self) -> Paths:
         return Paths(self._nodes, self.n_features)
 
@@ -347,99 +252,45 @@ class Tree:
         ones = np.ones(len(nodes), np.intp)
         return sparse.csr_matrix((ones, nodes, starts), shape=(len(leaves), self.node_count))
 
-    def _items(self, annex: str, node: int) -> NDArray[Any]:
-        node = range(self.node_count)[node]
-        starts = self._item_starts.get(annex)
-        if starts is None:
-            starts = np.searchsorted(
-                self._side_tables[annex]["node"], np.arange(self.node_count + 1)
-            )
-            self._item_starts[annex] = starts
-        return self._side_tables[annex][starts[node] : starts[node + 1]]
+    def _probabilities(self, table: Table, threads: Callable[[], int]) -> Floats:
+        """For each row, the class probabilities of one output after another."""
+        if self._classes.is_small:
+            return self._route(table, self.value.reshape(self.node_count, -1), threads)
+        leaves, rows = np.unique(self._route(table, None, threads), return_inverse=True)
+        by_leaf = self._classes.leaf_probabilities(leaves)
+        return by_leaf.reshape(len(leaves), self.n_outputs * self.max_n_classes)[rows]
+
+    def _items(self, side_table: str, node: int) -> NDArray[Any]:
+        """A node's entries in the side table "level_sides" or "surrogates"."""
+        node, starts = range(self.node_count)[node], self._item_starts[side_table]
+        return self._side_tables[side_table][starts[node] : starts[node + 1]]
 
     @cached_property
     def _item_starts(self) -> dict[str, NDArray[np.intp]]:
-        return {}
+        nodes, names = np.arange(self.node_count + 1), ("level_sides", "surrogates")
+        return {name: np.searchsorted(self._side_tables[name]["node"], nodes) for name in names}
 
-    def _own_levels(self, node: int) -> tuple[tuple[Category, ...], tuple[Category, ...]]:
+    def _split_categories(self, node: int) -> tuple[tuple[Category, ...], ...]:
         if self.split_kind[node] != 1:
-            raise ValueError(f"Node {node} is no split on levels.")
+            raise ValueError(f"Node {node} is not a categorical split.")
         return self._categories(node, 0, self.feature[node], self._nodes["threshold"][node])
 
     def _categories(
         self, node: int, rule: int, feature: int, threshold: float
-    ) -> tuple[tuple[Category, ...], tuple[Category, ...]]:
-        levels = self._schema.features[feature].categories
-        if not np.isnan(threshold):  # An ordered category is cut like a number.
-            n_left = int(min(max(threshold + 1, 0), len(levels)))
-            return levels[:n_left], levels[n_left:]
+    ) -> tuple[tuple[Category, ...], ...]:
+        """Those that go left and right. `rule` is 0 for the primary split, k for surrogate k."""
+        categories = self._schema.features[feature].categories
+        if not np.isnan(threshold):  # Ordered categories are split at a threshold on their index.
+            n_left = int(min(max(threshold + 1, 0), len(categories)))
+            return categories[:n_left], categories[n_left:]
         sides = self._items("level_sides", node)
         sides = sides[sides["rule"] == rule]
         left, right = (sides["level"][sides["goes_right"] == side].tolist() for side in (0, 1))
-        return tuple(levels[i] for i in left), tuple(levels[i] for i in right)
-
-    def _losses(self) -> tuple[Floats, int]:
-        """Each node's weight times impurity, and the power of two that they are in units of."""
-        nodes = self._nodes
-        exponent = int(nodes["exponent"][0])
-        with np.errstate(over="ignore", under="ignore"):
-            losses = nodes["weight"] * nodes["impurity"]
-            return np.ldexp(losses, nodes["exponent"] - exponent, out=losses), exponent
-
-    def _gains(self, risks: Floats, splits: NDArray[np.intp]) -> Floats:
-        own = risks[splits]
-        gains = own - risks[splits + 1] - risks[splits + self._nodes["to_right"][splits]]
-        gains[gains < ROUNDING * own] = 0
-        return np.asarray(gains)
-
-    @cached_property
-    def _predictions(self) -> NDArray[Any]:
-        """Each node's number, or the index of its class; a column for each of several outputs."""
-        values, factors = self._side_tables["values"], self._class_factors
-        if not self._n_classes:
-            if self.n_outputs == 1:
-                return np.array(self._nodes["value"])
-            return np.array(values["value"]).reshape(-1, self.n_outputs)
-        if factors is not None and factors.cost_matrix is not None:
-            costs = self.value[:, 0] @ factors.cost_matrix
-            return np.asarray((costs <= costs.min(1, keepdims=True) * (1 + ROUNDING)).argmax(1))
-        if self.n_outputs == 1 and not len(values):
-            return self._nodes["value"].astype(np.intp)
-        labels = (self.value >= self.value.max(2, keepdims=True) * (1 - ROUNDING)).argmax(2)
-        return np.asarray(labels[:, 0] if self.n_outputs == 1 else labels)
-
-    def _labels(self, classes: Any) -> NDArray[Any]:
-        """Each node's class."""
-        known, labels = self._labelled
-        if known is not classes:
-            if self.n_outputs == 1:
-                labels = classes[self._predictions]
-            else:
-                is_uniform = len({own.dtype.kind for own in classes}) == 1
-                columns = [own[self._predictions[:, k]] for k, own in enumerate(classes)]
-                labels = np.array(columns, None if is_uniform else object).T.copy()
-            self._labelled = classes, labels
-        return labels
-
-    @cached_property
-    def _classes(self) -> ClassTable:
-        shape = self.n_outputs, self.max_n_classes
-        return ClassTable(
-            self._nodes, self._side_tables, self.n_features, shape, self._class_factors
-        )
-
-    def _shares(self, table: Table, threads: Callable[[], int]) -> Floats:
-        """For each row, the shares of one output after another."""
-        if self._classes.is_small:
-            return self._route(table, self.value.reshape(self.node_count, -1), threads)
-        leaves, rows = np.unique(self._route(table, None, threads), return_inverse=True)
-        shares = self._classes.leaf_shares(leaves)
-        return shares.reshape(len(leaves), self.n_outputs * self.max_n_classes)[rows]
+        return tuple(categories[i] for i in left), tuple(categories[i] for i in right)
 
     def __getstate__(self) -> dict[str, Any]:
-        # Without what is cached, which holds compiled objects.
-        return {name: value for name, value in vars(self).items() if not hasattr(Tree, name)}
+        return {"format": FORMAT_VERSION, "tree": tree_state(self)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _nodes=_frozen(state["_nodes"]))
-        check_tree(self)
+        check_format(state["format"])
+        restore_into(self, state["tree"])

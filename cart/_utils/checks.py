@@ -1,4 +1,4 @@
-"""Tests of a parameter's value, and the error for one that fails."""
+"""Checks of a parameter's value, and the error for a bad one."""
 
 import math
 from collections.abc import Mapping
@@ -8,9 +8,9 @@ from typing import Any, NoReturn
 from cart._utils.errors import InvalidParameterError, make_error
 
 
-def is_count(value: Any, least: int) -> bool:
+def is_count(value: Any, minimum: int) -> bool:
     is_whole = type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
-    return is_whole and bool(value >= least)
+    return is_whole and bool(value >= minimum)
 
 
 def is_number(value: Any) -> bool:
@@ -38,9 +38,9 @@ def check_choice(name: str, value: Any, choices: Any) -> str:
     return value
 
 
-def check_number(name: str, value: Any, most: float = math.inf) -> float:
-    if not (is_number(value) and 0 <= value <= most and value < math.inf):
-        refuse(name, value, f"a number from 0 to {most}" if most < math.inf else "0 or more")
+def check_number(name: str, value: Any, maximum: float = math.inf) -> float:
+    if not (is_number(value) and 0 <= value <= maximum and value < math.inf):
+        refuse(name, value, f"a number from 0 to {maximum}" if maximum < math.inf else "0 or more")
     return float(value)
 
 

@@ -1,10 +1,12 @@
 """Cross-validation against slow refitting, and priors and costs against arithmetic."""
 
+import threading
+
 import numpy as np
 import pytest
 from helpers import assert_same_splits, assert_same_tree
 from scipy import sparse, special
-from sklearn import model_selection
+from sklearn import datasets, model_selection
 
 import cart
 from cart._engine.folds import Folds
@@ -26,7 +28,9 @@ def row_losses(model, cv_loss, X, y):
         costs = 1 - np.eye(3) if model.cost_matrix is None else model.cost_matrix
         return costs[y, model.predict(X)]
     if cv_loss == "log_loss":
-        return -np.log(model.predict_proba(X)[np.arange(len(y)), y].clip(2.0**-52))
+        n_rows = model.tree_.n_node_samples[model.apply(X)]
+        counts = n_rows * model.predict_proba(X)[np.arange(len(y)), y]
+        return -np.log((counts + 1 / 3) / (n_rows + 1))
     if cv_loss == "brier":
         return ((model.predict_proba(X) - np.eye(3)[y]) ** 2).sum(axis=1)
     if model.criterion == "poisson":
@@ -70,8 +74,8 @@ def test_results_equal_slow_refitting(y, cv_loss, options, cv, weights):
             losses.extend(row_losses(fold, cv_loss, X[test], y[test]))
             factors = 1
             if "priors" in options or "class_weight" in options:
-                shares = np.bincount(y[train], weights[train]) / weights[train].sum()
-                factors = (options.get("priors", 1 / 3) / shares)[y[test]]
+                proportions = np.bincount(y[train], weights[train]) / weights[train].sum()
+                factors = (options.get("priors", 1 / 3) / proportions)[y[test]]
             held_weights.extend(weights[test] * factors)
         means.append(np.average(losses, weights=held_weights))
         variance = np.average((losses - means[-1]) ** 2, weights=held_weights)
@@ -95,7 +99,7 @@ def test_threads_sparseness_and_scale_do_not_change_the_choice():
 
 
 def test_groups_stay_in_one_fold():
-    # Each row has a twin. With twins on both sides of a fold, the full tree looks perfect.
+    # Each row has a copy. With copies on both sides of a fold, the full tree looks perfect.
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(300, 2)).repeat(2, axis=0), rng.integers(0, 2, 300).repeat(2)
     groups = np.arange(600) // 2
@@ -137,7 +141,7 @@ def test_a_bad_parameter_is_named(name, value):
         cart.DecisionTreeClassifierCV(**{name: value}).fit(X, LABELS)
 
 
-def test_priors_shape_the_shares_and_costs_only_the_prediction():
+def test_priors_shape_the_probabilities_and_costs_only_the_prediction():
     X, y = np.zeros((4, 1)), ["a", "a", "a", "b"]
     model = cart.DecisionTreeClassifier(priors={"b": 0.4, "a": 0.6}, cost_matrix=[[0, 1], [2, 0]])
     np.testing.assert_allclose(model.fit(X, y).predict_proba(X[:1]), [[0.6, 0.4]])
@@ -188,7 +192,7 @@ def test_one_large_effect_does_not_hide_the_others(step):
 
 
 @pytest.mark.parametrize("outlier", [1e100, -1e300])
-def test_a_row_of_no_weight_has_no_say_however_far_out(outlier):
+def test_a_row_of_no_weight_is_ignored_however_extreme(outlier):
     weights = np.r_[0, np.ones(len(X) - 1)]
     model = cart.DecisionTreeRegressorCV().fit(X, np.r_[outlier, NUMBERS[1:]], weights)
     assert_same_tree(cart.DecisionTreeRegressorCV().fit(X[1:], NUMBERS[1:]), model)
@@ -207,11 +211,11 @@ def test_classes_taken_a_few_at_a_time_give_the_same_losses(cv_loss, costs, monk
     model = cart.DecisionTreeClassifierCV(cv_loss=cv_loss, ccp_risk="error", cost_matrix=costs)
     expected = model.fit(X, LABELS, WEIGHTS).cv_results_
     monkeypatch.setattr(_class_table, "MAX_BLOCK_CELLS", 1)
-    for name, figures in model.fit(X, LABELS, WEIGHTS).cv_results_.items():
-        np.testing.assert_allclose(figures, expected[name], 1e-12)
+    for name, column in model.fit(X, LABELS, WEIGHTS).cv_results_.items():
+        np.testing.assert_allclose(column, expected[name], 1e-12)
 
 
-def test_counted_folds_are_stratified_and_shuffled():
+def test_the_default_folds_are_stratified_and_shuffled():
     y = np.repeat([0, 1], [40, 10])
     folds = Folds(5, None, y, None, read_targets(y, len(y), are_labels=True), None)
     assert [np.bincount(y[folds[fold][1]]).tolist() for fold in range(5)] == [[8, 2]] * 5
@@ -221,3 +225,77 @@ def test_counted_folds_are_stratified_and_shuffled():
 def test_the_poisson_loss_refuses_negative_targets():
     with pytest.raises(ValueError, match="cv_loss='poisson'"):
         cart.DecisionTreeRegressorCV(cv_loss="poisson").fit(X, NUMBERS - 1)
+
+
+STEP_X, STEP_Y = np.arange(80.0)[:, None], np.repeat([0, 1], 40)
+
+
+@pytest.mark.parametrize("scale", [1, 1e-200, 1e200])
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (cart.DecisionTreeClassifierCV(cv_loss="log_loss"), STEP_Y),
+        (cart.DecisionTreeClassifierCV(cv_loss="log_loss"), np.r_[2, STEP_Y[1:]]),
+        (cart.DecisionTreeClassifierCV(cv_loss="log_loss"), np.c_[STEP_Y, 1 - STEP_Y, 0 * STEP_Y]),
+        (cart.DecisionTreeRegressorCV(cv_loss="poisson"), 5 * STEP_Y),
+        (cart.DecisionTreeRegressorCV(cv_loss="poisson"), 5e-100 * STEP_Y[::-1]),
+        (cart.DecisionTreeRegressorCV(cv_loss="poisson", criterion="absolute_error"), STEP_Y),
+        (cart.DecisionTreeRegressorCV(cv_loss="poisson"), np.c_[5 * STEP_Y, STEP_X == 70]),
+    ],
+)
+def test_one_confident_mistake_does_not_hide_a_step(model, y, scale):
+    model.fit(STEP_X, y, np.full(80, scale))
+    assert model.tree_.threshold.tolist() == [39.5, -2, -2]
+    assert np.isfinite([model.cv_results_["mean_loss"], model.cv_results_["std_error"]]).all()
+
+
+def test_the_log_loss_finds_each_species_of_iris():
+    X, y = datasets.load_iris(return_X_y=True)
+    model = cart.DecisionTreeClassifierCV(cv_loss="log_loss").fit(X, y)
+    assert model.get_n_leaves() in (3, 4, 5)
+    assert model.score(X, y) > 0.95
+
+
+def test_the_log_loss_of_several_outputs_smooths_each_by_its_own_classes():
+    y = np.array([[0, 0], [0, 1], [0, 1], [1, 2]])
+    model = cart.DecisionTreeClassifierCV(cv=[([0, 1, 2], [3])], cv_loss="log_loss")
+    losses = model.fit(np.zeros((4, 1)), y).cv_results_["mean_loss"]
+    assert losses == pytest.approx([-(np.log(1 / 2 / 4) + np.log(1 / 3 / 4)) / 2])
+
+
+def test_a_prediction_of_zero_borrows_one_row_from_its_parent():
+    # The fold's tree splits off the 90s, and then the two zeros from a parent whose mean is 2.
+    X, y = np.array([[0], [1], [2], [3], [4], [5], [0]]), [0, 0, 4, 4, 90, 90, 3]
+    model = cart.DecisionTreeRegressorCV(cv=[(range(6), [6])], cv_loss="poisson").fit(X, y)
+    assert model.cv_results_["mean_loss"][0] == pytest.approx(special.kl_div(3, 2 / 3))
+
+
+def test_a_fold_of_zeros_does_not_sway_the_poisson_loss():
+    model = cart.DecisionTreeRegressorCV(criterion="poisson", cv=model_selection.TimeSeriesSplit(7))
+    y = np.where(STEP_X[:, 0] < 10, 0, np.tile([1, 9], 40))
+    assert model.fit(STEP_X % 2, y).get_n_leaves() == 2
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_the_scale_of_the_costs_scales_only_the_losses(scale):
+    expected, scaled = (
+        cart.DecisionTreeClassifierCV(cv_loss="error", cost_matrix=costs).fit(X, LABELS)
+        for costs in (COSTS, COSTS * scale)
+    )
+    assert_same_tree(expected, scaled)
+    for name in ("mean_loss", "std_error"):
+        np.testing.assert_allclose(scaled.cv_results_[name] / scale, expected.cv_results_[name])
+
+
+def test_a_splitter_runs_on_the_callers_thread():
+    threads = []
+
+    class Splitter:
+        def split(self, X, y):
+            for rows in (np.arange(100), np.arange(100, 200)):
+                threads.append(threading.current_thread())
+                yield rows, rows + 1
+
+    model = cart.DecisionTreeClassifierCV(cv=Splitter(), n_jobs=2)
+    model.fit(np.zeros((1 << 18, 1)), np.arange(1 << 18) % 2)
+    assert threads == [threading.current_thread()] * 2

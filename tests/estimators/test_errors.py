@@ -1,4 +1,4 @@
-"""Promise 6: bad input gets an error that names its cause, and nothing is lost."""
+"""Bad input gets an error that names its cause, and nothing is lost."""
 
 import numpy as np
 import pytest

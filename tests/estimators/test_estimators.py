@@ -1,7 +1,6 @@
 """The methods and attributes of the estimators, against arithmetic and scikit-learn."""
 
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -100,12 +99,6 @@ def test_a_pickle_restores_the_model(criterion):
     assert restored.get_params() == model.get_params()
     np.testing.assert_array_equal(restored.predict(X), model.predict(X))
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(model.tree_)).value, model.tree_.value)
-
-
-def test_a_format_1_pickle_loads():
-    model = pickle.loads((Path(__file__).parents[1] / "fixtures/format_1.pickle").read_bytes())
-    assert model.predict([[0.5], [np.nan], [9]]).tolist() == ["a", "a", "b"]
-    assert model.predict_proba([[9]]).tolist() == [[0.25, 0.75]]
 
 
 def test_verbose_draws_a_bar_to_the_end(capsys):

@@ -45,7 +45,7 @@ class Reference:
             )
         self.model = getattr(cart, self.kind)(**self.parameters).fit(self.X, self.y, self.weights)
 
-    def twins(self):
+    def matching_nodes(self):
         """Each of rpart's nodes and ours with the same rows, down to any tie of partitions."""
         ours = {
             rows.tobytes(): node
@@ -65,7 +65,7 @@ class Reference:
 def test_nodes_hold_the_same_rows_and_predictions(name):
     reference = Reference(name)
     tree, grown = reference.model.tree_, reference.fit["grown"]
-    for node, ours in reference.twins():
+    for node, ours in reference.matching_nodes():
         assert (tree.children_left[ours] < 0) == node["leaf"]
         assert tree.n_node_samples[ours] == node["n"]
         np.testing.assert_allclose(
@@ -80,7 +80,7 @@ def test_nodes_hold_the_same_rows_and_predictions(name):
 def test_surrogates_agree_as_much(name):
     reference = Reference(name)
     tree = reference.model.tree_
-    for node, ours in reference.twins():
+    for node, ours in reference.matching_nodes():
         if node["leaf"] or node["tie"] != "none":
             continue
         assert reference.names[tree.feature[ours]] == node["variable"]
@@ -144,7 +144,7 @@ def test_the_cross_validated_error_is_the_same(name):
     pairs = [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]
     loss = "error" if "priors" in reference.parameters else None
     model = getattr(cart, reference.kind + "CV")(cv=pairs, cv_loss=loss, **reference.parameters)
-    # Mirrored, because rpart sends a held-out value that equals a cut to the higher side.
+    # Mirrored, because rpart sends a held-out value that equals a threshold to the higher side.
     numeric = set(reference.names) - set(reference.parameters["categorical_features"])
     mirrored = reference.X.assign(**{name: -reference.X[name] for name in numeric})
     results = model.fit(mirrored, reference.y, reference.weights).cv_results_

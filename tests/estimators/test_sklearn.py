@@ -140,9 +140,8 @@ def test_an_export_takes_scikit_learns_arguments(name):
     ours, theirs = (
         inspect.signature(getattr(own, name)).parameters for own in (cart, sklearn_tree)
     )
-    # A scikit-learn before 1.10 lacks the last ones.
     described = [[(p.name, p.kind, p.default) for p in own.values()] for own in (ours, theirs)]
-    assert described[0][: len(theirs)] == described[1]
+    assert described[0] == described[1]
 
 
 def test_weights_are_routed_unasked_just_where_scikit_learn_routes_them():

@@ -67,7 +67,7 @@ def test_branches_of_zero_gain_collapse_at_the_smallest_float():
     assert [model.prune(ccp_alpha=alpha).get_n_leaves() for alpha in (0, 5e-324)] == [2, 1]
 
 
-@pytest.mark.parametrize("option", ["levels", "outputs", "monotonic", "surrogates"])
+@pytest.mark.parametrize("option", ["categories", "outputs", "monotonic", "surrogates"])
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
 def test_a_pruned_tree_predicts_what_its_nodes_did(criterion, option):
     X, y, weights, parameters = random_case(np.random.default_rng(5), criterion, option, 300)

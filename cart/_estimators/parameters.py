@@ -1,0 +1,31 @@
+"""An estimator's constructor, generated from the parameters that its class declares."""
+
+from dataclasses import make_dataclass
+from functools import cache
+from inspect import get_annotations, signature
+from typing import Any, dataclass_transform
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+def with_parameters[T](cls: type[T]) -> type[T]:
+    """Give a class a constructor that stores its annotated attributes and those of its bases.
+
+    The class itself must not be a dataclass. Dask identifies and copies a dataclass by its fields
+    alone, so it would mistake one fitted model for another with the same parameters.
+    """
+    fields = {
+        name: (name, annotation, getattr(cls, name, None))
+        for base in reversed(cls.__mro__)
+        for name, annotation in get_annotations(base).items()
+        if not name.startswith("_")
+    }
+    template = make_dataclass(cls.__name__, fields.values(), kw_only=True, eq=False, repr=False)
+    cls.__init__ = vars(template)["__init__"]  # type: ignore[method-assign]
+    return cls
+
+
+@cache
+def defaults_of(cls: Any) -> dict[str, Any]:
+    # From the signature, so that a subclass may write its own constructor.
+    parameters = sorted(signature(cls).parameters.items())
+    return {name: p.default for name, p in parameters if p.kind != p.VAR_KEYWORD}
