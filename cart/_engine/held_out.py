@@ -5,9 +5,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cart._engine.criterion_names import REGRESSION
+from cart._engine.folds import Indices
 from cart._model.class_table import Floats
 from cart._model.nodes import sum_upwards
 from cart._model.pruning import WeakestLinks
@@ -29,7 +29,7 @@ class Scoring(NamedTuple):
 
 
 def score_rows(
-    tree: Tree, leaves: NDArray[np.intp], targets: Floats, weights: Floats, scoring: Scoring
+    tree: Tree, leaves: Indices, targets: Floats, weights: Floats, scoring: Scoring
 ) -> HeldOut:
     targets = targets.reshape(len(leaves), tree.n_outputs)
     for labels, factors in zip(targets.T, scoring.class_factors, strict=False):
@@ -83,7 +83,7 @@ def _class_losses(tree: Tree, scoring: Scoring, blocks: list[slice]) -> Iterator
             yield squares + (1 - 2 * probabilities(block))
         elif scoring.loss == "log_loss":
             # One mistake in a pure leaf would cost an infinite loss, so each node gets one extra
-            # row, divided equally among the classes. Rows are counted, as weights have no scale.
+            # row, divided equally among the classes. Counting rows ignores the weights' scale.
             n_rows, extra = tree.n_node_samples[:, None, None], 1 / tree.n_classes[:, None]
             yield -np.log((n_rows * probabilities(block) + extra) / (n_rows + 1))
         elif factors is not None and factors.cost_matrix is not None:
@@ -95,11 +95,7 @@ def _class_losses(tree: Tree, scoring: Scoring, blocks: list[slice]) -> Iterator
 
 
 def _sums_by_class(
-    tree: Tree,
-    leaves: NDArray[np.intp],
-    labels: NDArray[np.intp],
-    weights: Floats,
-    scoring: Scoring,
+    tree: Tree, leaves: Indices, labels: Indices, weights: Floats, scoring: Scoring
 ) -> Floats:
     # Rows of one class have the same loss in a node, so their weights can be added first.
     sums, blocks = np.zeros((2, tree.node_count)), list(tree._classes.blocks())
@@ -114,11 +110,7 @@ def _sums_by_class(
 
 
 def _sums_along_paths(
-    tree: Tree,
-    leaves: NDArray[np.intp],
-    labels: NDArray[np.intp],
-    weights: Floats,
-    scoring: Scoring,
+    tree: Tree, leaves: Indices, labels: Indices, weights: Floats, scoring: Scoring
 ) -> Floats:
     sums, outputs = np.zeros((2, tree.node_count)), np.arange(tree.n_outputs)
     (table,) = _class_losses(tree, scoring, [slice(0, tree.max_n_classes)])

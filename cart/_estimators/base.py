@@ -27,10 +27,8 @@ from cart._utils.progress import progress_bar
 from cart._utils.threads import check_n_jobs, count_threads
 
 # The fitted attributes that describe the training data. They stay the same when a tree is pruned.
-LEARNED = {
-    *("n_features_in_", "feature_names_in_", "is_categorical_", "max_features_"),
-    *("n_outputs_", "output_names_", "classes_", "n_classes_"),
-}
+ABOUT_X = {"n_features_in_", "feature_names_in_", "is_categorical_", "max_features_"}
+LEARNED = ABOUT_X | {"n_outputs_", "output_names_", "classes_", "n_classes_"}
 
 
 class DaskCollection(Protocol):
@@ -62,7 +60,7 @@ class BaseTree[Pruned = Any](SklearnEstimator):
     _metric: ClassVar[Callable[[Any, NDArray[Any], Weights], float]]
 
     if TYPE_CHECKING:
-        # Declared in a method, since those of the class would be parameters.
+        # Annotations in the body of the class would be taken for parameters.
         def _declare_fitted_attributes(self) -> None:
             self.tree_: Tree
             self.n_features_in_: int

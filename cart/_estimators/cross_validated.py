@@ -70,6 +70,7 @@ class CrossValidatedTree[Pruned = Any](BaseTree[Pruned]):
                 vars(self), self._criteria, lambda fraction: report(fraction / (n_folds + 1))
             )
             exponent = _loss_exponent(tree, loss, max(-lowest, highest))
+            # Each fold draws as a plain fit with this seed would, whichever thread runs it.
             seed = self.random_state if is_count(self.random_state, 0) else rules.seed
             links, scores = self._score_folds(tree, training, n_folds, seed, loss, exponent, report)
 
@@ -217,7 +218,7 @@ class DecisionTreeRegressorCV(
     Parameters
     ----------
     cv, rule
-        As for `DecisionTreeClassifierCV`, but an int's folds are not stratified.
+        As for `DecisionTreeClassifierCV`, but the folds for an int are not stratified.
     cv_loss : {"squared_error", "absolute_error", "poisson"}, optional
         The loss on held-out rows. By default the criterion's own.
     **parameters
