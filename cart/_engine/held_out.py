@@ -14,6 +14,7 @@ from cart._model.pruning import WeakestLinks
 from cart._model.tree import Tree
 
 BATCH_CELLS = 1 << 22  # Bounds the memory of the rows' paths, with several outputs.
+NEGLIGIBLE = 1e-3  # A prediction below this fraction of its smoothed value counts as 0.
 
 
 class HeldOut(NamedTuple):
@@ -60,17 +61,18 @@ def sums_by_step(links: WeakestLinks, sums: Floats) -> Floats:
 
 
 def _positive_means(tree: Tree, means: Floats) -> Floats:
-    """Replace each prediction of 0, whose Poisson loss on any positive target is infinite.
+    """Replace predictions of 0, or nearly 0, whose Poisson loss on one row could outweigh the rest.
 
     Such a node gets one extra row, whose target is the nearest positive prediction above it.
     """
     splits, parents = np.flatnonzero(tree.children_left >= 0), np.zeros(tree.node_count, np.intp)
     parents[splits + 1] = parents[tree.children_right[splits]] = splits
-    extra = means.copy()
-    extra[0] = np.where(means[0] > 0, means[0], means.max(axis=0))  # The root's median can be 0.
+    above = means[parents]
+    above[0] = np.where(means[0] > 0, means[0], means.max(axis=0))  # The root's median can be 0.
     for _ in range(tree.max_depth.bit_length()):  # Each pass looks twice as far up the tree.
-        extra, parents = np.where(extra > 0, extra, extra[parents]), parents[parents]
-    return np.where(means > 0, means, extra / (tree.n_node_samples[:, None] + 1))
+        above, parents = np.where(above > 0, above, above[parents]), parents[parents]
+    smoothed = above / (tree.n_node_samples[:, None] + 1)
+    return np.where(means > smoothed * NEGLIGIBLE, means, smoothed)
 
 
 def _class_losses(tree: Tree, scoring: Scoring, blocks: list[slice]) -> Iterator[Floats]:

@@ -238,6 +238,7 @@ STEP_X, STEP_Y = np.arange(80.0)[:, None], np.repeat([0, 1], 40)
         (cart.DecisionTreeClassifierCV(cv_loss="log_loss"), np.r_[2, STEP_Y[1:]]),
         (cart.DecisionTreeClassifierCV(cv_loss="log_loss"), np.c_[STEP_Y, 1 - STEP_Y, 0 * STEP_Y]),
         (cart.DecisionTreeRegressorCV(cv_loss="poisson"), 5 * STEP_Y),
+        (cart.DecisionTreeRegressorCV(criterion="poisson"), 5 * STEP_Y + 1e-12),
         (cart.DecisionTreeRegressorCV(cv_loss="poisson"), 5e-100 * STEP_Y[::-1]),
         (cart.DecisionTreeRegressorCV(cv_loss="poisson", criterion="absolute_error"), STEP_Y),
         (cart.DecisionTreeRegressorCV(cv_loss="poisson"), np.c_[5 * STEP_Y, STEP_X == 70]),
