@@ -1,4 +1,4 @@
-"""One column as it came, in a form that is the same for every library."""
+"""One input column before it is encoded, in a form that is the same for every library."""
 
 import datetime as dt
 from decimal import Decimal
@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cart._input.chunks import to_list, unique_inverse
 from cart._input.table import count_codes
 
 Category = str | int | float
@@ -16,6 +17,8 @@ TIMES = ("date", "datetime", "duration")
 
 
 class Raw(NamedTuple):
+    """The form "text" also covers other objects, and "category" is a categorical dtype."""
+
     form: Form
     # Numbers; NumPy times, in UTC if zoned; or for text and categories, indices into `values`.
     cells: NDArray[Any]
@@ -30,26 +33,31 @@ class Raw(NamedTuple):
         is_missing = cells != cells if self.values is None else cells < 0
         return np.asarray(is_missing if self.mask is None else is_missing | self.mask)
 
-    def only(self, is_kept: NDArray[np.bool_] | None) -> "Raw":
-        """Some of the rows, or with None all."""
-        if is_kept is None:
-            return self
-        mask = None if self.mask is None else self.mask[is_kept]
-        return self._replace(cells=self.cells[is_kept], mask=mask)
+    def only(self, is_kept: NDArray[np.bool_] | None) -> Raw:
+        """Select some rows. None selects all of them."""
+        return self if is_kept is None else self.take(is_kept)
 
     def counts(self) -> NDArray[np.intp]:
         """How many rows have each of `values`."""
         return count_codes(self.cells, len(self.values or ()))
 
+    def take(self, indices: NDArray[Any]) -> Raw:
+        mask = None if self.mask is None else self.mask[indices]
+        return self._replace(cells=self.cells[indices], mask=mask)
+
+    def describe_row(self, row: int) -> str:
+        value = self.cells[row] if self.values is None else repr(self.values[self.cells[row]])
+        return f"row {row}: {value}"
+
 
 def is_missing(value: Any) -> bool:
-    # NaN and NaT differ from themselves, and pandas' NA answers neither way.
+    # NaN and NaT differ from themselves, and comparing pandas' NA gives NA.
     same = value == value
     return value is None or not (same is True or same is np.True_)
 
 
 def as_category(value: Any) -> Category | None:
-    """The one spelling of a level: 1.0 is 1, and anything but a number is text. None is a gap."""
+    """A value as a model stores it: 1.0 is 1, other objects are text, and missing is None."""
     if type(value) is str:
         return value
     if is_missing(value):
@@ -79,10 +87,10 @@ def as_categories(raw: Raw) -> Raw:
     if raw.values is not None:
         return raw
     is_present = ~raw.missing()
-    distinct, indices = np.unique(raw.cells[is_present], return_inverse=True)
+    distinct, indices = unique_inverse(raw.cells[is_present])
     cells = np.full(len(raw.cells), -1, np.int32)
     cells[is_present] = indices
-    values = list(distinct) if raw.form in TIMES else distinct.tolist()
+    values = [time for time in distinct] if raw.form in TIMES else to_list(distinct)
     if raw.zone is not None:
         values = [time.astype("M8[us]").item().replace(tzinfo=dt.UTC) for time in values]
     return Raw("category", cells, values=values, is_clock=raw.is_clock)

@@ -1,36 +1,38 @@
-"""The columns that a model was fitted on, and the reading of any table in their terms."""
+"""The columns that a model was fitted on, and how any table is read to match them."""
 
+import os
 import warnings
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
-from pathlib import Path
-from sys import _getframe
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._input.features import Cells, Feature, Reading, learn_feature
-from cart._input.small_frames import as_matrix
+from cart._input.features import Cells, ColumnOptions, Feature, UndeclaredTextError, learn_feature
+from cart._input.readers.small_frames import as_matrix
+from cart._input.readers.sparse import table_by_columns, table_by_rows
 from cart._input.sources import Source, is_sparse, open_source
-from cart._input.sparse import table_by_columns, table_by_rows
 from cart._input.table import Table
-from cart._input.wide import is_rounded_by_float64, rank_if_blurred
+from cart._input.wide import is_rounded_by_float64, rank_if_rounded
 from cart._utils.checks import is_by_name, refuse
 from cart._utils.errors import UnseenCategoryWarning
 from cart._utils.threads import Threads, map_columns
 
 MAX_ROWS = 2**30
 MAX_COLUMNS = 2**27
-PACKAGE = str(Path(__file__).parents[1])
+PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep  # Warnings point outside it.
+
+type Positions = Mapping[int, int] | range
 
 
 class Schema:
     """`features` is None for unnamed columns that are all numbers.
 
     `naming` is "text" if the columns had names, "other" if they had labels such as integers,
-    and None if X was no frame.
+    and None if X was not a frame.
     """
 
     def __init__(
@@ -56,67 +58,72 @@ class Schema:
     def title(self, index: int) -> str:
         return title_of(index, self.naming and self.features[index].name)
 
+    def open(self, X: Any, used: NDArray[np.intp]) -> Source:
+        if isinstance(X, Mapping) and not is_sparse(X):
+            return open_source(X, {self.names[index] for index in used.tolist()})
+        return open_source(X)
+
     def read(self, X: Any, owner: str, threads: Threads, used: NDArray[np.intp]) -> Table:
-        """Columns other than those `used` may be left empty."""
-        if self.is_numeric and type(X) is np.ndarray:
-            if X.shape[1:] == (self.n_features,) and X.dtype.kind in "fiub" and X.dtype.isnative:
-                return matrix_table(X, None)
-        elif self.is_numeric and self.naming and (matrix := as_matrix(X, self.names)) is not None:
-            return matrix_table(matrix, None)
-        elif self.is_numeric and is_sparse(X) and X.shape[1:] == (self.n_features,):
-            return table_by_rows(X, used)
-        source = open_source(X)
+        """Encode X for prediction. Columns other than those `used` may be left empty."""
+        if self.is_numeric:
+            if type(X) is np.ndarray:
+                is_plain = X.dtype.kind in "fiub" and X.dtype.isnative
+                if is_plain and X.shape[1:] == (self.n_features,) and self.naming != "text":
+                    return matrix_table(X, None)
+            elif self.naming and (matrix := as_matrix(X, self.names, len(used))) is not None:
+                return matrix_table(matrix, None)
+        source = self.open(X, used)
         positions = self._positions(source, owner, used)
+        if self.naming == "text" and source.labels is None:
+            warnings.warn(
+                f"X does not have valid feature names, but {owner} was fitted with feature names",
+                skip_file_prefixes=(PACKAGE,),
+            )
+        if self.is_numeric and source.sparse is not None:
+            return table_by_rows(source.sparse, used)
         if self.is_numeric and source.matrix is not None:
             return matrix_table(source.matrix, source.mask)
+        return self._read_columns(source, positions, threads, used.tolist())
 
-        def read_column(index: int) -> Cells | None:
-            feature, title = self.features[index], self.title(index)
-            if self._ignores(index, used):
-                return None
-            return feature.read(source.read_column(positions[index], title), title)
+    def _read_columns(
+        self, source: Source, positions: Positions, threads: Threads, used: list[int]
+    ) -> Table:
+        def read_column(at: int) -> Cells | None:
+            index, title = used[at], self.title(used[at])
+            return self.features[index].read(source.read_column(positions[index], title), title)
 
-        table, news = Table(source.shape[0], self.n_features), []
-        shape = 0 if self.is_numeric else table.n_rows, self.n_features
-        for index, column in enumerate(map_columns(read_column, shape, threads)):
-            if column is not None:
-                table.set_column(index, column.cells, column.mask, column.lookup)
-                if column.unseen:
-                    more = f" and {len(column.unseen) - 3:,} more" * (len(column.unseen) > 3)
-                    examples = ", ".join(map(repr, column.unseen[:3]))
-                    news.append(f"{self.title(index)} ({examples}{more})")
-        if news:
+        table, unseen = Table(source.shape[0], self.n_features), []
+        shape = 0 if self.is_numeric else table.n_rows, len(used)  # Numbers need no threads.
+        for index, column in zip(used, map_columns(read_column, shape, threads), strict=True):
+            if column is None:
+                continue
+            table.set_column(index, column.cells, column.mask, column.lookup, 0, column.residuals)
+            if column.unseen:
+                examples = ", ".join(map(repr, column.unseen[:3]))
+                more = f" and {len(column.unseen) - 3:,} more" if len(column.unseen) > 3 else ""
+                unseen.append(f"{self.title(index)} ({examples}{more})")
+        if unseen:
             warnings.warn(
-                f"Levels that the model never saw follow the heavier child: {'; '.join(news)}.",
+                "Categories that the model never saw go to the child with more training weight: "
+                f"{'; '.join(unseen)}.",
                 UnseenCategoryWarning,
-                stacklevel=_callers_level(),
+                skip_file_prefixes=(PACKAGE,),
             )
         return table
 
-    def _ignores(self, index: int, used: NDArray[np.intp]) -> bool:
-        feature = self.features[index]
-        return feature.kind == "id" or (feature.pools and index not in used)
-
-    def _positions(self, source: Source, owner: str, used: NDArray[np.intp]) -> Sequence[int]:
-        if self.naming and source.labels is not None:
-            position_of = {str(label): index for index, label in enumerate(source.labels)}
-            absent = [
-                name
-                for index, name in enumerate(self.names)
-                if name not in position_of and not self._ignores(index, used)
-            ]
-            if not absent:
-                return [position_of.get(feature.name, -1) for feature in self.features]
-            # Labels that only count the columns, as pandas gives an array, are no names.
-            are_counted = self.names == [*map(str, range(self.n_features))]
-            if self.naming == "text" or not (
-                are_counted and position_of.keys().isdisjoint(self.names)
+    def _positions(self, source: Source, owner: str, used: NDArray[np.intp]) -> Positions:
+        """Where each feature is in `source`. One that is not `used` may have no entry."""
+        if source.labels is not None and (self.naming or source.is_dict):
+            given = list(map(str, source.labels))
+            position_of = {name: position for position, name in enumerate(given)}
+            # The labels 0, 1, 2... that pandas gives an array do not stop a match by position.
+            if source.is_dict or not (
+                self._has_default_labels and position_of.keys().isdisjoint(self.names)
             ):
-                names = "s" * (len(absent) > 1) + " " + ", ".join(map(repr, absent[:20]))
-                raise ValueError(
-                    f"X lacks the column{names}, which the model was fitted on. "
-                    "Add it, empty if need be."
-                )
+                self._check_names(given, [self.names[index] for index in used.tolist()])
+                return {
+                    i: position_of[name] for i, name in enumerate(self.names) if name in position_of
+                }
         if source.shape[1] != self.n_features:
             raise ValueError(
                 f"X has {source.shape[1]} features, but {owner} is expecting "
@@ -124,29 +131,46 @@ class Schema:
             )
         return range(self.n_features)
 
+    @cached_property
+    def _has_default_labels(self) -> bool:
+        return self.naming == "other" and self.names == list(map(str, range(self.n_features)))
+
+    def _check_names(self, given: list[str], needed: list[str]) -> None:
+        present = set(given)
+        if absent := [name for name in needed if name not in present]:
+            if not self.naming:
+                raise ValueError(
+                    "X has dicts, but the model was fitted without column names. "
+                    "Pass a list of rows, each with its values in the order of training."
+                )
+            names = ", ".join(map(repr, absent[:20])) + (" and more" if len(absent) > 20 else "")
+            raise ValueError(
+                f"X lacks the column{'s' if len(absent) > 1 else ''} {names}, which the model "
+                "uses. Add each, filled with None if its values are unknown."
+            )
+        if len(present) < len(given):
+            wanted = set(needed)
+            _refuse_duplicates([name for name in given if name in wanted])
+
     def state(self) -> dict[str, Any]:
         features = [
-            _renamed(asdict(feature), SAVED_KEYS) for feature in self._features or ()
-        ] or None
-        return {"n_features": self.n_features, "features": features, "naming": self.naming}
-
-
-SAVED_KEYS = {"categories": "levels"}
-
-
-def _renamed(fields: dict[str, Any], names: dict[str, str]) -> dict[str, Any]:
-    return {names.get(name, name): value for name, value in fields.items()}
+            {"levels" if key == "categories" else key: value for key, value in asdict(own).items()}
+            for own in self._features or ()
+        ]
+        return {"n_features": self.n_features, "features": features or None, "naming": self.naming}
 
 
 def restore_schema(state: dict[str, Any]) -> Schema:
     n_features, features = int(state["n_features"]), state["features"]
     if not 0 < n_features <= MAX_COLUMNS or (features and len(features) != n_features):
         raise ValueError("The model is damaged: its columns are miscounted.")
-    features = features and [
-        Feature(**_renamed({**f, "levels": tuple(f["levels"])}, {"levels": "categories"}))
-        for f in features
-    ]
+    if features:
+        features = [_restore_feature(**fields) for fields in features]
     return Schema(n_features, features, state["naming"])
+
+
+def _restore_feature(levels: Sequence[Any], **fields: Any) -> Feature:
+    return Feature(categories=tuple(levels), **fields)
 
 
 def learn_schema(
@@ -155,7 +179,7 @@ def learn_schema(
     threads: Threads,
     is_kept: NDArray[np.bool_] | None,
 ) -> tuple[Schema, Table]:
-    """Only the rows that are kept, if not all, have a say in the levels."""
+    """Learn the features and encode X. Categories come only from the rows that are kept."""
     n_rows, n_columns = source.shape
     listed = listed_columns(parameters["categorical_features"], source)
     if not listed and source.sparse is not None:
@@ -178,17 +202,41 @@ def learn_columns(
     if labels is not None:
         naming = "text" if all(isinstance(label, str) for label in labels) else "other"
 
+    names = [f"x{index}" if labels is None else str(labels[index]) for index in range(n_columns)]
+    _refuse_duplicates(names)
+    text_errors: dict[int, str] = {}
+
     def learn(index: int) -> tuple[Feature, Cells | None]:
-        name = f"x{index}" if labels is None else str(labels[index])
-        title = title_of(index, labels and name)
+        title = title_of(index, labels and names[index])
         is_listed = None if listed is None else index in listed
-        reading = Reading(name, title, is_listed, pools_ids and not is_listed, is_kept)
-        return learn_feature(source.read_column(index, title), reading)
+        options = ColumnOptions(
+            names[index], title, is_listed, listed != set(), pools_ids and not is_listed, is_kept
+        )
+        try:
+            return learn_feature(source.read_column(index, title), options)
+        except UndeclaredTextError as error:
+            text_errors[index] = str(error)
+            return Feature(names[index], "id"), None
 
     features, columns = map(list, zip(*map_columns(learn, source.shape, threads), strict=True))
-    if len({feature.name for feature in features}) < n_columns:
-        raise ValueError("X has duplicate column names, once they are text. Rename them.")
+    if text_errors:
+        # A list turns off categorical dtypes that are not text, so the remedy includes them.
+        declared = {i for i, own in enumerate(features) if own.categories and own.origin}
+        indices = sorted({*text_errors, *declared, *(listed or ())})
+        remedy = [names[index] for index in indices] if naming == "text" else indices
+        raise ValueError(
+            " ".join(text_errors[index] for index in sorted(text_errors)[:20])
+            + " Convert such text to numbers or times or, if it is labels, pass "
+            f"categorical_features={remedy}."
+        )
     return Schema(n_columns, features, naming), columns
+
+
+def _refuse_duplicates(names: list[str]) -> None:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(
+            f"X has duplicate column names: {repeated}. Rename or drop the extra ones."
+        )
 
 
 def title_of(index: int, name: Any) -> str:
@@ -198,13 +246,14 @@ def title_of(index: int, name: Any) -> str:
 def training_table(
     schema: Schema, n_rows: int, columns: Sequence[Cells | None], ranks_blurred: bool = True
 ) -> Table:
+    """With `ranks_blurred`, columns that float64 would round are searched by their ranks."""
     table = Table(n_rows, len(columns))
     for index, (feature, column) in enumerate(zip(schema.features, columns, strict=True)):
         if column is not None:
             n_unordered = len(feature.categories) if feature.kind == "category" else 0
             table.set_column(index, column.cells, column.mask, column.lookup, n_unordered)
             if column.lookup is None and ranks_blurred:
-                rank_if_blurred(table, index, column.cells, column.mask, schema.title(index))
+                rank_if_rounded(table, index, column.cells, column.mask, schema.title(index))
     return table
 
 
@@ -225,12 +274,12 @@ def check_shape(shape: tuple[int, ...], max_rows: int) -> tuple[int, int]:
 
 
 def listed_columns(given: Any, source: Source) -> set[int] | None:
-    """None means that each column's type decides."""
+    """The positions that `categorical_features` lists, or None if each column's dtype decides."""
     if isinstance(given, str) and given == "from_dtype":
         return None
     if is_by_name(given) and all(isinstance(item, bool | np.bool_) for _, item in given.items()):
         given = [name for name, is_listed in given.items() if is_listed]
-    allowed = "'from_dtype', None, or a list of names, indices or one boolean a column"
+    allowed = "'from_dtype', None, or a list of names, indices or one boolean for each column"
     if given is not None and (isinstance(given, str) or not np.iterable(given)):
         refuse("categorical_features", given, allowed)
     items, n_columns = [] if given is None else list(given), source.shape[1]
@@ -242,12 +291,8 @@ def listed_columns(given: Any, source: Source) -> set[int] | None:
     for item in items:
         is_index = isinstance(item, int | np.integer) and 0 <= item < n_columns
         if not (is_index or (isinstance(item, str) and item in labels)):
-            raise ValueError(f"categorical_features names {item!r}, which is no column of X.")
+            raise ValueError(
+                f"categorical_features names {item!r}, which is not a column of X. "
+                f"Use the name of a column, or a position from 0 to {n_columns - 1}."
+            )
     return {labels.index(item) if isinstance(item, str) else int(item) for item in items}
-
-
-def _callers_level() -> int:
-    level = 1
-    while _getframe(level).f_code.co_filename.startswith(PACKAGE):
-        level += 1
-    return level

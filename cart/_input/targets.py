@@ -1,23 +1,24 @@
-"""y as float64: numbers, or the index of each label."""
+"""Reads y as float64: the numbers themselves, or the index of each label among the classes."""
 
-import sys
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._input.raw import is_missing
+from cart._input.chunks import sort_objects, to_array, to_list, types_in, unique_inverse
+from cart._input.objects import index_values
+from cart._input.raw import Raw, is_missing
+from cart._input.readers.frames import are_rows_reordered, as_frame, is_instance, read_series
 from cart._input.sources import is_lazy, is_sparse
-from cart._input.wide import may_be_rounded
+from cart._input.wide import MAX_EXACT_INTEGER, list_to_array
 
-MAX_COUNTED_RANGE = 1 << 16
-
-MAX_CLASSES = 2**24  # Times outputs.
+MAX_CLASSES = 2**24  # The limit on classes times outputs.
+MAX_COUNTED_RANGE = 1 << 16  # Integer labels within this range are counted instead of sorted.
 
 
 class Targets(NamedTuple):
     values: NDArray[np.float64]  # A vector, or a matrix if there are several outputs.
-    classes: list[NDArray[Any]]  # Of each output. Empty for regression.
+    classes: list[NDArray[Any]]  # One array for each output. Empty for regression.
 
     @property
     def n_outputs(self) -> int:
@@ -34,18 +35,9 @@ def check_same_row_order(X: Any, values: Any, name: str) -> None:
 
     Rows are paired by position, but pandas would pair these by label, so either may be meant.
     """
-    pandas = sys.modules.get("pandas")
-    ours, theirs = getattr(X, "index", None), getattr(values, "index", None)
-    if not (pandas and isinstance(ours, pandas.Index) and isinstance(theirs, pandas.Index)):
-        return
-    if len(ours) != len(theirs) or ours.nlevels != theirs.nlevels or ours.equals(theirs):
-        return
-    # A few labels are enough to tell most unrelated indexes apart, without hashing them all.
-    sample = theirs[:: len(theirs) // 64 + 1]
-    if not sample.isin(ours[ours.isin(sample)]).all():
-        return
-    if ours.isin(theirs).all() and theirs.isin(ours).all() and (ours != theirs).any():
-        by_label = f"{name}.loc[X.index] to pair them by label, or " if theirs.is_unique else ""
+    if values is not None and are_rows_reordered(X, values):
+        is_unique = values.index.is_unique
+        by_label = f"{name}.loc[X.index] to pair them by label, or " if is_unique else ""
         raise ValueError(
             f"The index of {name} has the labels of X's index in another order, so their rows may "
             f"not correspond. Pass {by_label}{name}.to_numpy() to pair them by position."
@@ -68,36 +60,38 @@ def _outputs_of(y: Any) -> list[Any]:
     if isinstance(y, list | tuple) and y and isinstance(y[0], list | tuple | np.ndarray):
         if len({len(row) for row in y}) > 1:
             raise ValueError("The rows of y must be of equal length.")
-        return list(zip(*y, strict=True)) or [y]
+        return [[row[output] for row in y] for output in range(len(y[0]))] or [y]
     if not hasattr(y, "shape") and hasattr(y, "__array__") and not hasattr(y, "null_count"):
         y = np.asarray(y)
     if len(getattr(y, "shape", ())) != 2 or not y.shape[1]:
         return [y]
     if not isinstance(y, np.ndarray):
-        from cart._input.frames import as_frame
-
-        if (frame := as_frame(y)) is not None:
-            return [frame.get_column(label).to_native() for label in frame.columns]
+        if frame := as_frame(y, "y"):
+            return [frame.column(index) for index in range(len(frame.labels))]
         y = np.asarray(y)
     return [y[:, output] for output in range(y.shape[1])]
 
 
 def read_vector(values: Any, name: str, n_rows: int) -> NDArray[Any]:
-    """One value a row, none of them masked."""
+    """An array with one value for each row, none of them masked."""
     if values is None:
         raise ValueError(f"This estimator requires {name} to be passed, but the target y is None.")
-    vector = np.asarray(values)
-    if isinstance(values, list | tuple) and vector.dtype.kind in "US":
-        # NumPy spells a number or a NaN among text as more text.
-        objects = np.asarray(values, dtype=object)
-        if not all(isinstance(value, str | bytes) for value in objects.flat):
-            vector = objects
-    elif isinstance(values, list | tuple) and may_be_rounded(vector):
-        vector = np.asarray(values, dtype=object)
+    if isinstance(values, list | tuple):
+        is_text = len(values) > 0 and any(
+            all(issubclass(kind, text) for kind in types_in(values)) for text in (str, bytes)
+        )
+        vector = to_array(values, None) if is_text else list_to_array(values)
+    elif is_instance(values, "polars", "Series") and str(values.dtype).endswith("Int128"):
+        vector = list_to_array(values.to_list())  # Polars cannot convert these to NumPy.
+    else:
+        try:
+            vector = np.asarray(values)
+        except NotImplementedError:  # pandas cannot convert every Arrow type, but Arrow can.
+            vector = np.asarray(values.array.__arrow_array__())
     if vector.ndim == 2 and vector.shape[1] == 1:
         vector = vector[:, 0]
     if vector.ndim != 1:
-        raise ValueError(f"{name} must hold one value a row, but has shape {vector.shape}.")
+        raise ValueError(f"{name} must hold one value for each row, but has shape {vector.shape}.")
     if len(vector) != n_rows:
         raise ValueError(f"{name} has {len(vector)} rows but X has {n_rows}. They must match.")
     if type(values) is not np.ndarray and isinstance(values, np.ma.MaskedArray):
@@ -106,20 +100,21 @@ def read_vector(values: Any, name: str, n_rows: int) -> NDArray[Any]:
 
 
 def read_numbers(values: Any, name: str, n_rows: int) -> NDArray[np.float64]:
-    """A fresh array of finite numbers."""
+    """A new array of finite numbers."""
     vector = read_vector(values, name, n_rows)
+    if vector.dtype.kind not in "fiubO":
+        raise ValueError(f"{name} must hold real numbers, not {vector.dtype}. Convert it first.")
     if vector.dtype.kind == "O":
         _refuse_missing(name, np.fromiter(map(is_missing, vector), bool, n_rows))
         for row, value in enumerate(vector):
-            if isinstance(value, str | bytes):
+            if isinstance(value, str | bytes) or not hasattr(value, "__float__"):
                 raise ValueError(
                     f"{name} must hold numbers, but row {row} is {value!r}. Convert it first."
                 )
-    elif vector.dtype.kind not in "fiub":
-        raise ValueError(f"{name} must hold real numbers, not {vector.dtype}. Convert it first.")
     try:
         with np.errstate(over="ignore"):
-            numbers = vector.astype(np.float64)
+            is_objects = vector.dtype.kind == "O"
+            numbers = to_array(vector, np.float64) if is_objects else vector.astype(np.float64)
     except OverflowError:
         raise ValueError(f"{name} holds a number too large for float64. Rescale it.") from None
     _refuse_not_finite(name, numbers)
@@ -128,28 +123,16 @@ def read_numbers(values: Any, name: str, n_rows: int) -> NDArray[np.float64]:
 
 def read_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.float64]]:
     """The sorted classes, and each row's index among them."""
-    if not isinstance(y, np.ndarray | list | tuple | None):
-        from cart._input.frames import read_text_series
-
-        raw = read_text_series(y)
+    if not isinstance(getattr(y, "dtype", None), np.dtype):
+        raw = read_series(y, "y")
         if raw is not None and raw.values is not None and len(raw.cells) == n_rows:
-            # Only the distinct labels need sorting.
-            _refuse_missing("y", raw.missing())
-            used = np.flatnonzero(raw.counts())
-            values = [raw.values[index] for index in used]
-            is_text = all(isinstance(value, str) for value in values)
-            classes, indices = read_labels(
-                np.array(values, object) if is_text else values, len(used)
-            )
-            lookup = np.zeros(len(raw.values))
-            lookup[used] = indices
-            return classes, lookup[raw.cells]
+            return _index_encoded(raw)
     labels = read_vector(y, "y", n_rows)
     kind = labels.dtype.kind
     if kind == "c":
         raise ValueError("Complex data not supported: y must hold labels, such as ints or text.")
     if kind in "OT":
-        return _index_objects(labels.astype(object, copy=False))
+        return _index_encoded(index_values("text", to_list(labels)))
     if kind in "mM":
         _refuse_missing("y", np.isnat(labels))
     if kind == "f":
@@ -157,10 +140,10 @@ def read_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.float64]]
         _refuse_continuous(labels)
     if kind in "fiub" and n_rows:
         low, high = int(labels.min()), int(labels.max())
-        if high - low < MAX_COUNTED_RANGE and max(-low, high) < 2**53:
+        if high - low < MAX_COUNTED_RANGE and max(-low, high) < MAX_EXACT_INTEGER:
             return _index_by_counting(labels, low, high)
-    classes = np.unique(labels)
-    return classes, np.searchsorted(classes, labels).astype(np.float64)
+    classes, indices = unique_inverse(labels)
+    return classes, indices.astype(np.float64)
 
 
 def _index_by_counting(
@@ -175,23 +158,26 @@ def _index_by_counting(
     return classes, offsets if is_present.all() else (np.cumsum(is_present) - 1.0)[positions]
 
 
-def _index_objects(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.float64]]:
-    values = labels.tolist()
+def _index_encoded(raw: Raw) -> tuple[NDArray[Any], NDArray[np.float64]]:
+    """Only the distinct labels need sorting."""
+    _refuse_missing("y", raw.missing())
+    values = raw.values or []
     try:
-        distinct = set(values)
-        if any(map(is_missing, distinct)):
-            _refuse_missing("y", np.fromiter(map(is_missing, values), bool, len(values)))
-        classes = sorted(distinct)
+        labels = sort_objects(list({values[code] for code in np.flatnonzero(raw.counts())}))
     except TypeError as error:
         raise TypeError(
             f"The labels in y cannot be put in order ({error}). Make them all text or all numbers."
         ) from error
-    if any(isinstance(label, float) for label in classes):
-        _refuse_not_finite("y", labels.astype(np.float64))
-        _refuse_continuous(labels.astype(np.float64))
-    index_of = {label: index for index, label in enumerate(classes)}
-    indices = np.fromiter(map(index_of.__getitem__, values), np.float64, len(values))
-    return np.fromiter(classes, object, len(classes)), indices
+    index_of = {label: index for index, label in enumerate(labels)}
+    indices = to_array([index_of.get(value, 0) for value in values], np.float64)[raw.cells]
+    classes = np.fromiter(labels, object, len(labels))
+    if any(isinstance(label, float) for label in labels):
+        numbers = classes.astype(np.float64)[indices.astype(np.intp)]
+        _refuse_not_finite("y", numbers)
+        _refuse_continuous(numbers)
+    if raw.form == "category" and all(isinstance(label, int | float) for label in labels):
+        classes = list_to_array(labels)
+    return classes, indices
 
 
 def _refuse_missing(name: str, missing: NDArray[np.bool_]) -> None:

@@ -1,4 +1,4 @@
-"""Reading and checking `sample_weight`."""
+"""Reads and checks `sample_weight`."""
 
 from typing import Any, NamedTuple
 
@@ -12,14 +12,14 @@ Weights = NDArray[np.float64] | None
 
 
 class WeightUnit(NamedTuple):
-    """One of the engine's units is factor * 2 ** exponent of the user's."""
+    """A weight of 1 in the engine stands for a `sample_weight` of factor * 2 ** exponent."""
 
     factor: float = 1.0
     exponent: int = 0
 
 
 def read_weights(sample_weight: Any, n_rows: int, is_whole: bool = True) -> Weights:
-    """A part of the rows, unlike the whole, may have no weight at all."""
+    """Unless `is_whole`, these rows are one partition of the data, and all may have weight 0."""
     if sample_weight is None:
         return None
     if is_number(sample_weight):
@@ -36,5 +36,5 @@ def read_weights(sample_weight: Any, n_rows: int, is_whole: bool = True) -> Weig
 
 
 def kept_rows(weights: Weights) -> NDArray[np.bool_] | None:
-    """Those of positive weight, or None if that is all."""
+    """A mask of the rows of positive weight, or None if that is all of them."""
     return None if weights is None or weights.all() else weights > 0

@@ -1,4 +1,4 @@
-"""Promise 4 for arrays and lists: any dtype, layout or spelling of a gap gives the same tree."""
+"""Arrays and lists of any dtype or layout give the same tree, however missing values are marked."""
 
 import numpy as np
 import pytest
@@ -9,8 +9,8 @@ import cart
 RNG = np.random.default_rng(0)
 X = RNG.integers(0, 100, (700, 4)).astype(float)
 Y = (X[:, 0] + X[:, 1] + RNG.normal(0, 20, len(X)) > 100).astype(int)
-GAPS = RNG.random(X.shape) < 0.1
-GAPPY = np.where(GAPS, np.nan, X)
+IS_MISSING = RNG.random(X.shape) < 0.1
+WITH_NANS = np.where(IS_MISSING, np.nan, X)
 
 
 def assert_read_as(given, plain):
@@ -44,32 +44,32 @@ def unaligned(array):
 @pytest.mark.parametrize(
     "given",
     [
-        np.asfortranarray(GAPPY),
-        GAPPY[::-1, ::-1].copy()[::-1, ::-1],
-        GAPPY.repeat(2, axis=1)[:, ::2],
-        unaligned(GAPPY),
-        read_only(GAPPY.astype(np.float32)),
-        GAPPY.astype(np.float16),
-        np.ma.masked_array(X, GAPS),
-        np.ma.masked_array(X.astype(np.uint8), GAPS),
-        GAPPY.tolist(),
-        np.where(GAPS, None, X).tolist(),
+        np.asfortranarray(WITH_NANS),
+        WITH_NANS[::-1, ::-1].copy()[::-1, ::-1],
+        WITH_NANS.repeat(2, axis=1)[:, ::2],
+        unaligned(WITH_NANS),
+        read_only(WITH_NANS.astype(np.float32)),
+        WITH_NANS.astype(np.float16),
+        np.ma.masked_array(X, IS_MISSING),
+        np.ma.masked_array(X.astype(np.uint8), IS_MISSING),
+        WITH_NANS.tolist(),
+        np.where(IS_MISSING, None, X).tolist(),
     ],
 )
-def test_every_layout_and_kind_of_gap_gives_the_same_tree(given):
-    assert_read_as(given, GAPPY)
+def test_every_layout_and_kind_of_missing_value_gives_the_same_tree(given):
+    assert_read_as(given, WITH_NANS)
 
 
 def test_a_memory_map_is_read(tmp_path):
-    np.save(tmp_path / "X.npy", GAPPY)
-    assert_read_as(np.load(tmp_path / "X.npy", mmap_mode="r"), GAPPY)
+    np.save(tmp_path / "X.npy", WITH_NANS)
+    assert_read_as(np.load(tmp_path / "X.npy", mmap_mode="r"), WITH_NANS)
 
 
 def test_the_callers_arrays_are_left_alone():
-    given = [GAPPY.copy(), Y.astype(float), np.arange(len(X), dtype=float)]
+    given = [WITH_NANS.copy(), Y.astype(float), np.arange(len(X), dtype=float)]
     cart.DecisionTreeRegressor().fit(*given)
     cart.DecisionTreeClassifier(class_weight="balanced").fit(*given)
-    for array, original in zip(given, [GAPPY, Y, np.arange(len(X))], strict=True):
+    for array, original in zip(given, [WITH_NANS, Y, np.arange(len(X))], strict=True):
         np.testing.assert_array_equal(array, original)
 
 
@@ -102,12 +102,12 @@ def test_no_rows_give_empty_predictions():
 
 
 @pytest.mark.parametrize("heavier", [0, 1])
-def test_a_gap_that_training_lacked_follows_the_heavier_child(heavier):
+def test_a_missing_value_that_training_lacked_follows_the_heavier_child(heavier):
     model = cart.DecisionTreeClassifier().fit([[0], [1]], [0, 1], np.eye(2)[heavier] + 1)
     assert model.predict([[np.nan]]).tolist() == [heavier]
 
 
-def test_gaps_can_be_parted_from_every_value():
+def test_missing_values_can_be_split_from_all_others():
     model = cart.DecisionTreeClassifier().fit([[3], [5], [8], [None], [None]], [0, 0, 0, 1, 1])
     assert model.get_n_leaves() == 2
     assert model.predict([[np.inf], [-np.inf], [np.nan]]).tolist() == [0, 0, 1]

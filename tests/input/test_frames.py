@@ -1,4 +1,4 @@
-"""Promise 4 for frames: the same data gives the same tree, however it is held."""
+"""The same data gives the same tree, however it is held."""
 
 import datetime as dt
 import pickle
@@ -18,22 +18,26 @@ RNG = np.random.default_rng(0)
 N = 600
 
 
-def gappy(values):
+def with_missing(values):
     return [None if RNG.random() < 0.1 else value for value in values]
 
 
 COLUMNS = {
-    "float": gappy(RNG.normal(size=N).tolist()),
-    "int": gappy((2**60 + RNG.integers(0, 9, N)).tolist()),
-    "flag": gappy((RNG.random(N) < 0.5).tolist()),
-    "price": gappy([Decimal(int(cents)).scaleb(-2) for cents in RNG.integers(0, 9999, N)]),
-    "text": gappy(RNG.choice(list("abcdefg"), N).tolist()),
-    "day": gappy([dt.date(2024, 1, 1) + dt.timedelta(int(d)) for d in RNG.integers(0, 90, N)]),
-    "time": gappy(
+    "float": with_missing(RNG.normal(size=N).tolist()),
+    "int": with_missing((2**60 + RNG.integers(0, 9, N)).tolist()),
+    "flag": with_missing((RNG.random(N) < 0.5).tolist()),
+    "price": with_missing([Decimal(int(cents)).scaleb(-2) for cents in RNG.integers(0, 9999, N)]),
+    "text": with_missing(RNG.choice(list("abcdefg"), N).tolist()),
+    "day": with_missing(
+        [dt.date(2024, 1, 1) + dt.timedelta(int(d)) for d in RNG.integers(0, 90, N)]
+    ),
+    "time": with_missing(
         [dt.datetime(2024, 1, 1) + dt.timedelta(0, int(s)) for s in RNG.integers(0, 1e6, N)]
     ),
-    "zoned": gappy([dt.datetime.fromtimestamp(int(s), dt.UTC) for s in RNG.integers(0, 1e9, N)]),
-    "wait": gappy([dt.timedelta(0, int(s)) for s in RNG.integers(0, 1e4, N)]),
+    "zoned": with_missing(
+        [dt.datetime.fromtimestamp(int(s), dt.UTC) for s in RNG.integers(0, 1e9, N)]
+    ),
+    "wait": with_missing([dt.timedelta(0, int(s)) for s in RNG.integers(0, 1e4, N)]),
 }
 Y = RNG.normal(size=N)
 ARROW = pa.table(COLUMNS)
@@ -59,9 +63,10 @@ FORMS = {
         part.set_column(4, "text", part["text"].dictionary_encode())
         for part in (ARROW[:7], ARROW[7:])
     ),
-    "rows": list(zip(*COLUMNS.values(), strict=True)),
-    "objects": np.array(list(COLUMNS.values()), object).T,
+    "dict of columns": COLUMNS,
+    "list of dicts": ARROW.to_pylist(),
 }
+ROWS = list(zip(*COLUMNS.values(), strict=True))
 
 
 def test_every_kind_of_column_is_used_and_fitted_exactly():
@@ -75,6 +80,14 @@ def test_every_kind_of_column_is_used_and_fitted_exactly():
 def test_every_library_gives_the_same_tree_and_predictions(form):
     assert_same_tree(MODEL, cart.DecisionTreeRegressor().fit(FORMS[form], Y))
     assert (MODEL.predict(FORMS[form]) == Y).all()
+
+
+@pytest.mark.parametrize("X", [ROWS, np.array(ROWS, object)])
+def test_rows_without_names_match_by_position_with_a_warning(X):
+    assert_same_tree(MODEL, cart.DecisionTreeRegressor().fit(X, Y))
+    with pytest.warns(UserWarning, match="X does not have valid feature names") as caught:
+        assert (MODEL.predict(X) == Y).all()
+    assert [warning.filename for warning in caught] == [__file__]
 
 
 def test_columns_match_by_name_and_extra_ones_are_ignored():
@@ -95,9 +108,9 @@ def test_an_empty_column_is_just_missing(name, empty):
     assert (MODEL.predict(POLARS.with_columns(pl.lit(None).alias(name))) == expected).all()
 
 
-@pytest.mark.parametrize("gap", [None, np.nan])
-def test_a_column_that_was_empty_in_training_may_hold_anything(gap):
-    model = cart.DecisionTreeRegressor().fit(PANDAS.assign(note=gap), Y)
+@pytest.mark.parametrize("missing", [None, np.nan])
+def test_a_column_that_was_empty_in_training_may_hold_anything(missing):
+    model = cart.DecisionTreeRegressor().fit(PANDAS.assign(note=missing), Y)
     assert (model.predict(PANDAS.assign(note="text")) == Y).all()
 
 
@@ -119,7 +132,7 @@ def test_no_rows_give_no_predictions():
         (PANDAS.assign(zoned=PANDAS["time"]), "'zoned' held times with a zone"),
         (PANDAS.assign(wait=1), "'wait' held durations .* holds numbers"),
         (PANDAS.assign(text=1), "'text' held text .* holds numbers"),
-        (PANDAS.rename(columns={"int": "float"}), "float"),
+        (pd.concat([PANDAS, PANDAS["float"]], axis=1), "duplicate column names.*'float'"),
     ],
 )
 def test_a_column_that_changed_is_named(changed, message):
@@ -127,7 +140,7 @@ def test_a_column_that_changed_is_named(changed, message):
         MODEL.predict(changed)
 
 
-def test_levels_match_by_value():
+def test_categories_match_by_value():
     model = cart.DecisionTreeClassifier(categorical_features=["code"])
     model.fit(pd.DataFrame({"code": [1, 2, 3]}), ["a", "b", "a"])
     assert model.tree_.left_categories(0) == (1, 3)
@@ -135,10 +148,10 @@ def test_levels_match_by_value():
         assert model.predict(pd.DataFrame({"code": codes})).tolist() == ["a", "b"]
 
 
-def test_new_levels_follow_the_heavier_child_with_one_warning():
+def test_new_categories_follow_the_heavier_child_with_one_warning():
     X = pd.DataFrame({"town": ["a", "b", "b", None], "size": ["s"] * 4})
     model = cart.DecisionTreeClassifier().fit(X, [0, 1, 1, 0], [1, 2, 2, 1])
-    with pytest.warns(cart.UnseenCategoryWarning, match="'town'.*'new'.*'size'") as caught:
+    with pytest.warns(cart.UnseenCategoryWarning, match=r"'town' \('new'\)\.$") as caught:
         predictions = model.predict(pd.DataFrame({"town": ["new", None], "size": ["xl", "s"]}))
     assert predictions.tolist() == [1, 0]
     assert [warning.filename for warning in caught] == [__file__]
@@ -182,10 +195,10 @@ def test_times_a_nanosecond_apart_are_parted_in_any_unit():
         ("({0})", "numbers"),
         ("{0},5 €", "numbers"),
         ("{0} kg", "numbers"),
-        ("{0}-03-01", "dates"),
+        ("{0}/03/01", "dates"),
         ("01/03/{0} 14:05", "dates"),
         ("1 Mar {0}", "dates"),
-        ("{0}-03-01T00:00:00+01:00", "dates"),
+        ("{0}-02-30", "dates"),
     ],
 )
 def test_unparsed_text_is_refused_unless_declared(spelling, what):
@@ -198,11 +211,11 @@ def test_unparsed_text_is_refused_unless_declared(spelling, what):
 
 
 @pytest.mark.parametrize(
-    "levels", [["0", "1", "2", "3+"], ["9th", "10th", "11th"], ["18-25", "26-35"], ["May", "June"]]
+    "labels", [["0", "1", "2", "3+"], ["9th", "10th", "11th"], ["18-25", "26-35"], ["May", "June"]]
 )
-def test_labels_with_digits_are_not_mistaken_for_numbers(levels):
-    X = pd.DataFrame({"x": levels})
-    assert cart.DecisionTreeClassifier().fit(X, levels).predict(X).tolist() == levels
+def test_labels_with_digits_are_not_mistaken_for_numbers(labels):
+    X = pd.DataFrame({"x": labels})
+    assert cart.DecisionTreeClassifier().fit(X, labels).predict(X).tolist() == labels
 
 
 @pytest.mark.parametrize("given", [["b"], [1], [False, True], np.array([False, True])])
@@ -263,7 +276,7 @@ def test_short_frames_of_numbers_are_matched_by_name_and_read_exactly(make):
 
 
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
-def test_long_text_columns_may_bring_a_level_late(make):
+def test_long_text_columns_may_bring_a_category_late(make):
     X = make({"a": ["x", None] * 40_000 + ["late"], "b": ["u"] * 80_001})
     y = np.r_[[0, 1] * 40_000, 2]
     assert (cart.DecisionTreeClassifier().fit(X, y).predict(X) == y).all()
@@ -315,7 +328,7 @@ def test_duplicate_columns_are_refused_by_fit():
         cart.DecisionTreeClassifier().fit(pd.DataFrame(np.eye(2), columns=["a", "a"]), [0, 1])
 
 
-def test_a_gap_in_a_category_of_integers_is_missing_in_a_short_frame():
+def test_a_missing_value_in_a_category_of_integers_is_missing_in_a_short_frame():
     X = pd.DataFrame({"a": [0, 5, 5], "b": 0})
     model = cart.DecisionTreeRegressor().fit(X, [0, 1, 1])
     assert model.predict(X.assign(a=pd.Categorical([0, None, 5]))).tolist() == [0, 1, 1]

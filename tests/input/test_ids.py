@@ -1,4 +1,4 @@
-"""Columns of ids: no model or export holds them, and what they do say is kept."""
+"""Columns of ids: no model or export holds them, but their common values are still learned."""
 
 import pickle
 
@@ -44,13 +44,13 @@ def test_a_common_value_among_ids_is_learned():
 
 
 @pytest.mark.parametrize("options", [{"categorical_penalty": 0}, {"categorical_features": ["who"]}])
-def test_ids_are_levels_where_that_is_asked_for(options):
+def test_ids_are_categories_where_that_is_asked_for(options):
     frame = pd.DataFrame({"x": 0, "who": [f"customer-{row}" for row in range(N)]})
     assert (cart.DecisionTreeRegressor(**options).fit(frame, Y).predict(frame) == Y).all()
 
 
-def test_a_level_of_deleted_rows_is_not_kept():
-    frame = pd.DataFrame({"level": ["a", "b", "deleted"]})
+def test_a_category_of_deleted_rows_is_not_kept():
+    frame = pd.DataFrame({"category": ["a", "b", "deleted"]})
     model = cart.DecisionTreeRegressor().fit(frame, [0, 1, 2], [1, 1, 0])
     assert b"deleted" not in pickle.dumps(model)
     with pytest.warns(cart.UnseenCategoryWarning, match="deleted"):

@@ -9,20 +9,21 @@ from numpy.typing import NDArray
 from cart._input.wide import may_be_rounded
 
 MAX_ROWS = 1 << 12
-MAX_CELLS = 1 << 23
+CELLS_PER_USED_COLUMN = 1 << 14  # Converting this many costs about as much as reading one column.
 POLARS_NUMBERS = {"Float32", "Float64"} | {
     f"{sign}Int{bits}" for sign in ("", "U") for bits in (8, 16, 32, 64)
 }
 
 
 def _from_pandas(frame: Any, names: list[str]) -> Any:
-    # It would turn a gap in a category of integers into an integer.
-    is_plain = all(isinstance(kind, np.dtype) for kind in set(frame.dtypes.tolist()))
+    # to_numpy() would turn a missing value in a categorical of integers into an integer.
+    dtypes = set(frame.dtypes.tolist())
+    is_plain = all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes)
     return frame.to_numpy() if is_plain and frame.columns.tolist() == names else None
 
 
 def _from_polars(frame: Any, names: list[str]) -> Any:
-    # It would turn a time among floats into a float.
+    # to_numpy() would turn a time among floats into a float.
     kinds = {kind.__name__ for kind in set(map(type, frame.dtypes))}
     return frame.to_numpy() if kinds <= POLARS_NUMBERS and frame.columns == names else None
 
@@ -33,7 +34,7 @@ def _from_arrow(table: Any, names: list[str]) -> Any:
         return None
     try:
         return batches[0].to_tensor(null_to_nan=True, row_major=False).to_numpy()
-    except (TypeError, NotImplementedError):  # A column holds no plain numbers.
+    except TypeError, NotImplementedError:  # A column holds no plain numbers.
         return None
 
 
@@ -45,10 +46,11 @@ CONVERTERS: dict[tuple[str, str], Callable[[Any, list[str]], Any]] = {
 }
 
 
-def as_matrix(X: Any, names: list[str]) -> NDArray[Any] | None:
-    """None unless X is such a frame, has just those columns, and loses nothing."""
+def as_matrix(X: Any, names: list[str], n_used: int) -> NDArray[Any] | None:
+    """Return None unless X is a short frame of exactly these columns, and converts exactly."""
     convert = CONVERTERS.get((type(X).__module__.partition(".")[0], type(X).__name__))
-    if convert is None or not 0 < len(X) <= min(MAX_ROWS, MAX_CELLS // len(names)):
+    max_rows = min(MAX_ROWS, CELLS_PER_USED_COLUMN * n_used // len(names))
+    if convert is None or not 0 < len(X) <= max_rows:
         return None
     matrix: NDArray[Any] | None = convert(X, names)
     if matrix is None or matrix.dtype.kind not in "fiub" or not matrix.dtype.isnative:

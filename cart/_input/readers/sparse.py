@@ -28,13 +28,13 @@ def table_by_rows(X: Any, used: NDArray[np.intp]) -> Table:
 
 def _canonical(X: Any, layout: str) -> tuple[Any, Table]:
     if X.dtype.kind not in "fiub":
-        raise ValueError(f"Complex data not supported: X must hold real numbers, not {X.dtype}.")
+        raise ValueError(f"Complex data not supported: X is {X.dtype}. Pass real numbers.")
     if X.format == layout and (table := _table_of(X)) is not None:
         return X, table
     if X.nnz > MAX_STORED:
         raise ValueError(f"X stores {X.nnz:,} entries. The limit is {MAX_STORED:,}.")
     if X.format in ("csr", "csc"):
-        # A twin shares the arrays, so that checking them changes nothing of the caller's.
+        # check_format() may modify the matrix, so call it on a new one over the same arrays.
         X = type(X)((X.data, X.indices, X.indptr), shape=X.shape)
         X.check_format()
     X = X.asformat(layout, copy=True)

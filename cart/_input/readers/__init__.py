@@ -1,0 +1,1 @@
+"""Readers for the containers of other libraries: data frames, their columns, sparse matrices."""

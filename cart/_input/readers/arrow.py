@@ -1,0 +1,82 @@
+"""Reads a PyArrow Array or ChunkedArray."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cart._input.chunks import NUMBERS_PER_CHUNK, chunks
+from cart._input.objects import join_encoded, read_array_column, read_objects
+from cart._input.raw import Raw
+
+PANDAS_TYPES = ("pandas.period", "pandas.interval")
+
+
+def read_arrow_column(column: Any, title: str) -> Raw:
+    import pyarrow as pa
+
+    if isinstance(column, pa.Array):
+        column = pa.chunked_array([column])
+    dtype, types = column.type, pa.types
+    if types.is_floating(dtype):
+        return Raw("number", column.to_numpy())
+    if types.is_integer(dtype) or types.is_boolean(dtype):
+        if not column.null_count:
+            return read_array_column(column.to_numpy(), None, title)
+        # Left in, nulls would turn integers into floats, which round.
+        filled = column.fill_null(pa.scalar(0).cast(dtype))
+        return read_array_column(filled.to_numpy(), column.is_null().to_numpy(), title)
+    if types.is_string(dtype) or types.is_large_string(dtype) or types.is_string_view(dtype):
+        parts = (column[rows] for rows in chunks(len(column), NUMBERS_PER_CHUNK // 2))
+        encoded = (
+            part.cast(pa.large_string()).combine_chunks().dictionary_encode() for part in parts
+        )
+        return join_encoded("text", map(_codes_and_values, encoded))
+    if types.is_dictionary(dtype):
+        parts = column.chunks or [pa.array([], dtype)]
+        with suppress(pa.ArrowException):  # Arrow cannot merge every kind of dictionary.
+            parts = [column.combine_chunks()] if len(parts) > 1 else parts
+        raw = join_encoded("category", map(_codes_and_values, parts))
+        return raw._replace(is_ordered=dtype.ordered)
+    if types.is_date(dtype):
+        return Raw("date", column.to_numpy())
+    if types.is_timestamp(dtype):
+        return Raw("datetime", column.to_numpy(), zone=dtype.tz)
+    if types.is_duration(dtype):
+        return Raw("duration", column.to_numpy())
+    if types.is_time(dtype):
+        counts = column.cast(pa.time64("us"), safe=False).cast(pa.int64())
+        return Raw("duration", counts.cast(pa.duration("us")).to_numpy(), is_clock=True)
+    if types.is_decimal(dtype):
+        # Going through text makes every library round the same way.
+        texts = (column[rows].cast(pa.string()) for rows in chunks(len(column)))
+        return Raw("number", np.concatenate([own.cast(pa.float64()).to_numpy() for own in texts]))
+    if types.is_run_end_encoded(dtype):
+        return _read_runs(column, title)
+    return read_objects(_to_list(column), title)
+
+
+def _to_list(column: Any) -> list[Any]:
+    if getattr(column.type, "extension_name", None) in PANDAS_TYPES:
+        return list(column.to_pandas())
+    return [value for rows in chunks(len(column)) for value in column[rows].to_pylist()]
+
+
+def _codes_and_values(array: Any) -> tuple[NDArray[Any], list[Any]]:
+    codes = array.indices
+    if array.null_count:
+        codes = codes.cast("int32").fill_null(-1)
+    return codes.to_numpy(), _to_list(array.dictionary)
+
+
+def _read_runs(column: Any, title: str) -> Raw:
+    import pyarrow as pa
+
+    values, lengths = [], [np.empty(0, np.intp)]
+    for part in column.chunks:
+        values.append(part.values)
+        ends = part.run_ends.to_numpy().astype(np.intp) - part.offset
+        lengths.append(np.diff(ends.clip(0, len(part)), prepend=0))
+    runs = read_arrow_column(pa.chunked_array(values, column.type.value_type), title)
+    return runs.take(np.arange(len(runs.cells)).repeat(np.concatenate(lengths)))

@@ -1,0 +1,68 @@
+"""Recognises data frames and series, and picks the reader for their library."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from cart._input.raw import Raw
+from cart._input.readers.arrow import read_arrow_column
+from cart._input.readers.pandas import read_pandas_column
+from cart._input.readers.polars import read_polars_column
+from cart._input.table import count_codes
+
+
+class Frame(NamedTuple):
+    n_rows: int
+    labels: Sequence[Any]
+    column: Callable[[int], Any]  # By position.
+
+
+def is_instance(value: Any, module: str, name: str) -> bool:
+    """Like isinstance, but does not import the library."""
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def as_frame(X: Any, name: str = "X") -> Frame | None:
+    if is_instance(X, "pandas", "DataFrame"):
+        return Frame(len(X), X.columns.tolist(), lambda index: X.iloc[:, index])
+    if is_instance(X, "polars", "DataFrame"):
+        return Frame(len(X), X.columns, X.to_series)
+    if is_instance(X, "pyarrow", "Table") or is_instance(X, "pyarrow", "RecordBatch"):
+        return Frame(len(X), X.column_names, X.column)
+    import narwhals.stable.v2 as nw  # It is slow to import, and only other libraries need it.
+
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError(f"{name} is a lazy frame. Collect it into a table in memory first.")
+    return as_frame(frame.to_pandas()) if isinstance(frame, nw.DataFrame) else None
+
+
+def read_series(series: Any, title: str) -> Raw | None:
+    """Return None unless `series` is a column of pandas, Polars or PyArrow."""
+    if is_instance(series, "pandas", "Series"):
+        return read_pandas_column(series, title)
+    if is_instance(series, "polars", "Series"):
+        return read_polars_column(series, title)
+    if is_instance(series, "pyarrow", "ChunkedArray") or is_instance(series, "pyarrow", "Array"):
+        return read_arrow_column(series, title)
+    if is_instance(series, "pandas", "Index") or is_instance(
+        series, "pandas.api.extensions", "ExtensionArray"
+    ):
+        return read_pandas_column(sys.modules["pandas"].Series(series, copy=False), title)
+    return None
+
+
+def are_rows_reordered(first: Any, second: Any) -> bool:
+    """Whether two pandas objects have the same index labels, but in different orders."""
+    ours, theirs = getattr(first, "index", None), getattr(second, "index", None)
+    if not (is_instance(ours, "pandas", "Index") and is_instance(theirs, "pandas", "Index")):
+        return False
+    if len(ours) != len(theirs) or ours.nlevels != theirs.nlevels or ours.equals(theirs):
+        return False
+    # The highest label is enough to tell most unrelated indexes apart, without hashing them all.
+    if theirs.dtype.kind in "iu" and ours.dtype.kind in "iu" and ours.max() != theirs.max():
+        return False
+    codes, labels = ours.append(theirs).factorize(use_na_sentinel=False)
+    our_codes, their_codes = codes[: len(ours)], codes[len(ours) :]
+    our_counts, their_counts = (count_codes(own, len(labels)) for own in (our_codes, their_codes))
+    return bool((our_counts == their_counts).all() and (our_codes != their_codes).any())

@@ -1,0 +1,69 @@
+"""Reads a Polars Series."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cart._input.chunks import NUMBERS_PER_CHUNK, chunks
+from cart._input.objects import join_encoded, read_array_column, read_objects
+from cart._input.raw import Raw
+from cart._input.readers.arrow import PANDAS_TYPES, read_arrow_column
+
+FIRST_ROWS = 1 << 13
+
+
+def read_polars_column(series: Any, title: str) -> Raw:
+    import polars as pl
+
+    dtype = series.dtype
+    if dtype.is_float():
+        return Raw("number", series.to_numpy())
+    if dtype == pl.Boolean or (dtype.is_integer() and dtype not in (pl.Int128, pl.UInt128)):
+        if not series.null_count():
+            return read_array_column(series.to_numpy(), None, title)
+        # Left in, nulls would turn integers into floats, which round.
+        filled = series.fill_null(strategy="zero")
+        return read_array_column(filled.to_numpy(), series.is_null().to_numpy(), title)
+    if dtype == pl.Enum:
+        codes, values = _codes_and_values(series)
+        return Raw("category", codes, values=values, is_ordered=True)
+    if dtype in (pl.String, pl.Categorical):
+        parts = (series[rows].cast(pl.String) for rows in chunks(len(series), NUMBERS_PER_CHUNK))
+        encoded = (_codes_and_values(_as_enum(part, pl.Enum)) for part in parts)
+        return join_encoded("text" if dtype == pl.String else "category", encoded)
+    if dtype == pl.Date:
+        return Raw("date", series.to_numpy())
+    if dtype == pl.Datetime:
+        return Raw("datetime", series.to_numpy(), zone=dtype.time_zone)
+    if dtype == pl.Duration:
+        return Raw("duration", series.to_numpy())
+    if dtype == pl.Time:
+        return Raw("duration", series.cast(pl.Duration("us")).to_numpy(), is_clock=True)
+    if dtype == pl.Decimal:
+        # Going through text makes every library round the same way.
+        texts = (series[rows].cast(pl.String) for rows in chunks(len(series)))
+        return Raw("number", np.concatenate([own.cast(pl.Float64).to_numpy() for own in texts]))
+    if isinstance(dtype, pl.BaseExtension):
+        if dtype.ext_name() in PANDAS_TYPES:
+            return read_arrow_column(series.to_arrow(), title)
+        return read_polars_column(series.ext.storage(), title)
+    objects = [value for rows in chunks(len(series)) for value in series[rows].to_list()]
+    return read_objects(objects, title)
+
+
+def _codes_and_values(enum: Any) -> tuple[NDArray[Any], list[Any]]:
+    codes = enum.to_physical()
+    if enum.null_count():
+        codes = codes.cast(int).fill_null(-1)
+    return codes.to_numpy(), enum.dtype.categories.to_list()
+
+
+def _as_enum(text: Any, enum: Any) -> Any:
+    # The first rows usually have every category, which saves hashing the column twice.
+    categories = text.head(FIRST_ROWS).drop_nulls().unique()
+    if 2 * len(categories) < FIRST_ROWS:
+        encoded = text.cast(enum(categories), strict=False)
+        if encoded.null_count() == text.null_count():
+            return encoded
+    return text.cast(enum(text.drop_nulls().unique()))
