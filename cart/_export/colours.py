@@ -17,67 +17,66 @@ LOWEST, HIGHEST = "#dcecf7", "#08457e"
 N_SHADES_IN_LEGEND = 5
 
 
-def blend(start: str, end: str, share: float) -> str:
+def blend(start: str, end: str, fraction: float) -> str:
     pairs = zip(bytes.fromhex(start[1:]), bytes.fromhex(end[1:]), strict=True)
-    return "#" + bytes(round(low + (high - low) * share) for low, high in pairs).hex()
+    return "#" + bytes(round(low + (high - low) * fraction) for low, high in pairs).hex()
 
 
 class Colours:
-    """Scaled to the nodes that a view shows as `leaves`."""
+    """Colours that are scaled to the nodes that a view shows as `leaves`."""
 
-    def __init__(self, node_values: NodeValues, leaves: Any, given: Any = None) -> None:
-        self.node_values, values = node_values, node_values.predictions[leaves, 0]
+    def __init__(self, nodes: NodeValues, leaves: Any, given: Any = None) -> None:
+        self.nodes, values = nodes, nodes.predictions[leaves, 0]
         self.of_class: list[str] = []
-        if node_values.labels:
+        if nodes.labels:
             self.of_class = self._class_colours(values, given)
-            pairs = list(zip(node_values.names[0], self.of_class, strict=True))
+            pairs = list(zip(nodes.names[0], self.of_class, strict=True))
             self.legend = [pair for pair in pairs if pair[1] != OTHER or given is not None]
-            self.legend += [("other", OTHER)] * (len(self.legend) < len(pairs))
+            if len(self.legend) < len(pairs):
+                self.legend.append(("other", OTHER))
         else:
             self.low, self.high = float(values.min()), float(values.max())
             self.darkest = HIGHEST if given is None else _as_hex(given, 1)[0]
-            shares = np.linspace(0, 1, N_SHADES_IN_LEGEND if self.low < self.high else 1).tolist()
-            steps = [self.low * (1 - share) + self.high * share for share in shares]
+            fractions = np.linspace(
+                0, 1, N_SHADES_IN_LEGEND if self.low < self.high else 1
+            ).tolist()
+            steps = [self.low * (1 - fraction) + self.high * fraction for fraction in fractions]
             self.legend = [(number_text(step, 0), self.of_number(step)) for step in steps]
 
-    def place(self, value: float) -> float:
-        """From 0 at the lowest leaf to 1 at the highest. Halving keeps the range finite."""
+    def position(self, value: float) -> float:
+        """Return 0 for the lowest leaf and 1 for the highest. Halving avoids overflow."""
         span = self.high / 2 - self.low / 2
         return min(max((value / 2 - self.low / 2) / span, 0), 1) if span else 0.5
 
     def of_number(self, value: float) -> str:
-        return blend(LOWEST, self.darkest, self.place(value))
+        return blend(LOWEST, self.darkest, self.position(value))
 
     def of_node(self, node: int) -> str:
-        value = self.node_values.predictions[node, 0]
+        value = self.nodes.predictions[node, 0]
         return self.of_class[value] if self.of_class else self.of_number(float(value))
 
     def tint(self, node: int) -> str:
-        """Pale enough for black text."""
+        """Return the node's colour, made pale enough for black text."""
         return blend("#ffffff", self.of_node(node), 0.22 if self.of_class else 0.4)
 
     def bar(self, node: int) -> list[tuple[float, str]]:
-        """The length and colour of each part of a node's bar, whose full length is 1."""
+        """Return the length and colour of each part of a node's bar, whose full length is 1."""
         if not self.of_class:
-            length = 0.04 + 0.96 * self.place(float(self.node_values.predictions[node, 0]))
+            length = 0.04 + 0.96 * self.position(float(self.nodes.predictions[node, 0]))
             return [(length, self.of_node(node))]
         lengths: dict[str, float] = {}
-        for colour, rate in zip(
-            self.of_class, self.node_values.rates[node, 0].tolist(), strict=False
-        ):
+        for colour, rate in zip(self.of_class, self.nodes.rates[node, 0].tolist(), strict=False):
             lengths[colour] = lengths.get(colour, 0) + rate
         parts = [(length, colour) for colour, length in lengths.items() if length]
         # The rate that is printed for two classes is the second's, so its part comes first.
         return parts[::-1] if len(self.of_class) == 2 else parts
 
     def _class_colours(self, predicted: Any, given: Any) -> list[str]:
-        n_classes = len(self.node_values.names[0])
+        n_classes = len(self.nodes.names[0])
         if given is not None:
             return _as_hex(given, n_classes)
-        votes = (
-            np.bincount(predicted, minlength=n_classes) + self.node_values.rates[0, 0, :n_classes]
-        )
-        chosen = np.sort(np.argsort(-votes, kind="stable")[: len(CLASS_COLOURS)])
+        usage = np.bincount(predicted, minlength=n_classes) + self.nodes.rates[0, 0, :n_classes]
+        chosen = np.sort(np.argsort(-usage, kind="stable")[: len(CLASS_COLOURS)])
         colours = dict(zip(chosen.tolist(), CLASS_COLOURS, strict=False))
         return [colours.get(index, OTHER) for index in range(n_classes)]
 
@@ -86,8 +85,8 @@ def _as_hex(given: Any, count: int) -> list[str]:
     to_hex = import_extra("matplotlib.colors", "plot", "fill_colors").to_hex
     try:
         colours = [to_hex(colour) for colour in ([given] if isinstance(given, str) else given)]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         colours = []
     if len(colours) < count:
-        refuse("fill_colors", given, f"a list of {count} Matplotlib colour{'s' * (count > 1)}")
+        refuse("fill_colors", given, f"a list of {count} Matplotlib colours")
     return colours[:count]

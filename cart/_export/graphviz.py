@@ -2,12 +2,13 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from cart._estimators.base import BaseTree
 from cart._export.colours import Colours
 from cart._inspect.conditions import ConditionFormat, fallback_note, wrap
 from cart._inspect.formatting import count_text
-from cart._inspect.node_values import NodeValues, check_view
+from cart._inspect.node_values import NodeValues, check_view_options
 from cart._inspect.splits import Splits
 from cart._utils.checks import check_choice
 
@@ -17,13 +18,13 @@ EDGE_WIDTH = 32  # In characters.
 
 
 def export_graphviz(
-    decision_tree: Any,
+    decision_tree: BaseTree,
     out_file: Any = None,
     *,
     max_depth: int | None = None,
     feature_names: Any = None,
     class_names: Any = None,
-    label: str = "all",
+    label: Literal["all", "root", "none"] = "all",
     filled: bool = False,
     leaves_parallel: bool = False,
     impurity: bool = True,
@@ -57,18 +58,26 @@ def export_graphviz(
     Returns
     -------
     str or None
+
+    Examples
+    --------
+    >>> import cart
+    >>> model = cart.DecisionTreeClassifier().fit([[1], [2]], ["no", "yes"])
+    >>> cart.export_graphviz(model).splitlines()[0]
+    'digraph Tree {'
     """
-    check_view(max_depth, precision=precision)
+    check_view_options(max_depth, precision=precision)
     check_choice("label", label, ("all", "root", "none"))
     splits = Splits(decision_tree, feature_names)
-    node_values = NodeValues(decision_tree, class_names, precision)
-    condition_format = ConditionFormat(
-        precision, has_symbols=special_characters, is_plain=True, is_short=True
+    nodes = NodeValues(decision_tree, class_names, precision)
+    formatter = ConditionFormat(
+        precision, has_symbols=special_characters, lists_seen=True, is_short=True
     )
-    steps = list(splits.walk(max_depth))
-    leaves = {node for node, _, depth in steps if splits.is_leaf(node) or depth == max_depth}
-    colours = Colours(node_values, list(leaves), fill_colors) if filled else None
-    font, styles = f"fontname={_quoted(fontname)}", ["filled"] * filled + ["rounded"] * rounded
+    shown = list(splits.walk(max_depth))
+    leaves = {node for node, _, depth in shown if splits.is_leaf(node) or depth == max_depth}
+    colours = Colours(nodes, list(leaves), fill_colors) if filled else None
+    font = f"fontname={_quoted(fontname)}"
+    styles = [style for style, is_on in (("filled", filled), ("rounded", rounded)) if is_on]
     note = _quoted(fallback_note(splits))
     lines = [
         "digraph Tree {",
@@ -76,21 +85,18 @@ def export_graphviz(
         f'node [shape=box, style="{",".join(styles)}", {font}];',
         f'edge [arrowhead=none, color="#9aa3ab", {font}];',
     ]
-    for node, parent, _ in steps:
-        text = [node_values.prediction_text(node)]
-        text += node_values.details(node, label, impurity, node_ids, proportion)
-        more = f', fillcolor="{colours.tint(node)}"' if colours else ""
+    for node, parent, _ in shown:
+        text = [nodes.prediction_text(node)]
+        text += nodes.details(node, label, impurity, node_ids, proportion)
+        style = f', fillcolor="{colours.tint(node)}"' if colours else ""
         if node in leaves and not splits.is_leaf(node):
             text.append(f"splits into {count_text(splits.n_leaves[node], 'leaf', 'leaves')}")
-            more += f', style="{",".join([*styles, "dashed"])}"'
-        lines.append(f"{node} [label={_quoted(*text)}{more}];")
+            style += f', style="{",".join([*styles, "dashed"])}"'
+        lines.append(f"{node} [label={_quoted(*text)}{style}];")
         if node:
             # The spaces keep the text off the line.
-            text = [
-                f" {line} "
-                for line in wrap(condition_format.edge(splits, parent, node), EDGE_WIDTH)
-            ]
-            width = 1 + 7 * node_values.rows[node] / node_values.rows[0]
+            text = [f" {line} " for line in wrap(formatter.edge(splits, parent, node), EDGE_WIDTH)]
+            width = 1 + 7 * nodes.rows[node] / nodes.rows[0]
             lines.append(f"{parent} -> {node} [label={_quoted(*text)}, penwidth={width:.2f}];")
     if leaves_parallel:
         lines.append(f"{{rank=same; {'; '.join(map(str, sorted(leaves)))}}}")

@@ -7,26 +7,26 @@ from typing import Any
 import numpy as np
 
 from cart._engine.parameters import in_order
-from cart._estimators.base import LEARNED
+from cart._estimators.base import LEARNED, BaseTree
 from cart._inspect.splits import Splits
 from cart._model.tree import ROUNDING, Floats, Tree
 from cart._utils.checks import is_by_name
 from cart._utils.optional_imports import import_extra
 
-# scikit-learn lacks these criteria. The one named matters only if the estimator is fitted again.
-STAND_INS = {"chi_square": "gini", "error_rate": "gini"}
-ARRAYS = {
+# scikit-learn lacks these criteria. The substitute matters only if the estimator is fitted again.
+SUBSTITUTES = {"chi_square": "gini", "error_rate": "gini"}
+NODE_FIELDS = {
     "left_child": "children_left",
     "right_child": "children_right",
     "missing_go_to_left": "missing_go_to_left",
 }
 
 
-def to_sklearn(model: Any) -> Any:
+def to_sklearn(model: BaseTree) -> Any:
     """Return a fitted scikit-learn tree with the same nodes, for SHAP, dtreeviz and the like.
 
     It warns if scikit-learn would predict differently: because it rounds X to float32, or
-    because it knows no `cost_matrix`.
+    because it has no `cost_matrix`.
 
     Parameters
     ----------
@@ -36,6 +36,13 @@ def to_sklearn(model: Any) -> Any:
     Returns
     -------
     sklearn.tree.DecisionTreeClassifier or DecisionTreeRegressor
+
+    Examples
+    --------
+    >>> import cart
+    >>> model = cart.DecisionTreeClassifier().fit([[1], [2]], ["no", "yes"])
+    >>> cart.to_sklearn(model).predict([[7]]).tolist()
+    ['yes']
     """
     splits = Splits(model)
     tree = splits.tree
@@ -43,37 +50,40 @@ def to_sklearn(model: Any) -> Any:
     trees = import_extra("sklearn.tree", "sklearn", "to_sklearn")
     kind = trees.DecisionTreeClassifier if tree._n_classes else trees.DecisionTreeRegressor
     # A fit on one row gives whatever private attributes and node layout this release has.
-    twin = kind().fit(np.zeros((1, tree.n_features)), np.zeros((1, tree.n_outputs)))
-    tree_kind, (_, _, _, *more), state = twin.tree_.__reduce__()
+    result = kind().fit(np.zeros((1, tree.n_features)), np.zeros((1, tree.n_outputs)))
+    tree_kind, (_, _, _, *more), state = result.tree_.__reduce__()
     nodes = np.zeros(tree.node_count, state["nodes"].dtype)
     for field in nodes.dtype.names or ():
-        nodes[field] = getattr(tree, ARRAYS.get(field, field), 0)
-    twin.tree_ = tree_kind(tree.n_features, tree.n_classes, tree.n_outputs, *more)
-    twin.tree_.__setstate__(
+        nodes[field] = getattr(tree, NODE_FIELDS.get(field, field), 0)
+    result.tree_ = tree_kind(tree.n_features, tree.n_classes, tree.n_outputs, *more)
+    result.tree_.__setstate__(
         state
         | {"max_depth": tree.max_depth, "node_count": tree.node_count}
         | {"nodes": nodes, "values": _values(tree)}
     )
-    shared = (set(twin.get_params()) | LEARNED) - {"categorical_features", "is_categorical_"}
-    vars(twin).update({name: deepcopy(own) for name, own in vars(model).items() if name in shared})
-    twin.criterion = STAND_INS.get(twin.criterion, twin.criterion)
-    twin.max_features = "sqrt" if twin.max_features == "auto" else twin.max_features
-    if is_by_name(twin.monotonic_cst):
-        twin.monotonic_cst = in_order(twin.monotonic_cst, tree._schema)
-    twin.ccp_alpha = getattr(model, "ccp_alpha_", twin.ccp_alpha)
+    shared = (set(result.get_params()) | LEARNED) - {"categorical_features", "is_categorical_"}
+    vars(result).update(
+        {name: deepcopy(own) for name, own in vars(model).items() if name in shared}
+    )
+    result.criterion = SUBSTITUTES.get(result.criterion, result.criterion)
+    result.max_features = "sqrt" if result.max_features == "auto" else result.max_features
+    if is_by_name(result.monotonic_cst):
+        result.monotonic_cst = in_order(result.monotonic_cst, tree._schema)
+    result.ccp_alpha = getattr(model, "ccp_alpha_", result.ccp_alpha)
     for difference in _differences(splits):
         warnings.warn(difference, stacklevel=2)
-    return twin
+    return result
 
 
 def _check_is_numeric(splits: Splits) -> None:
-    if len(splits.tree._side_tables["surrogates"]):
+    if splits.has_surrogates:
         raise ValueError("to_sklearn cannot express surrogate splits. Fit with missing='learn'.")
     for feature in map(splits.feature, splits.used_columns):
         if feature.kind not in ("number", "boolean"):
+            held = "categories" if feature.categories else "times"
             raise ValueError(
-                f"to_sklearn needs a tree on numbers, but column {feature.name!r} holds "
-                f"{'categories' if feature.categories else 'times'}. Convert it to numbers and refit."
+                f"to_sklearn needs a tree on numbers, but column {feature.name!r} holds {held}. "
+                "Convert it to numbers and refit."
             )
 
 
@@ -87,13 +97,13 @@ def _values(tree: Tree) -> Floats:
 
 
 def _differences(splits: Splits) -> list[str]:
-    tree, nodes, messages = splits.tree, splits.inner_nodes, []
+    tree, nodes, messages = splits.tree, splits.internal_nodes, []
     nodes = nodes[tree.threshold[nodes] < np.inf]
-    cuts, margins = tree.threshold[nodes], splits.margins[nodes]
+    thresholds, margins = tree.threshold[nodes], tree._nodes["margin"][nodes]
     # Rounding keeps order, so it is enough that the nearest possible values stay on their sides.
     with np.errstate(all="ignore"):
-        below, above = ((cuts + step).astype(np.float32) for step in (-margins, margins))
-    unsafe = nodes[(below > cuts) | (above <= cuts) | np.isinf(below) | np.isinf(above)]
+        below, above = ((thresholds + step).astype(np.float32) for step in (-margins, margins))
+    unsafe = nodes[(below > thresholds) | (above <= thresholds) | np.isinf(below) | np.isinf(above)]
     if len(unsafe):
         names = [splits.feature(column).name for column in np.unique(tree.feature[unsafe])[:5]]
         messages.append(
@@ -103,12 +113,10 @@ def _differences(splits: Splits) -> list[str]:
         )
     factors = tree._class_factors
     if factors is not None and factors.cost_matrix is not None:
-        n_changed = (
-            (tree._predictions != _values(tree)[:, 0].argmax(1)) & (tree.feature < 0)
-        ).sum()
-        if n_changed:
+        differs = tree._predictions != _values(tree)[:, 0].argmax(1)
+        if n_changed := differs[tree.feature < 0].sum():
             messages.append(
-                f"scikit-learn knows no cost_matrix, so its predict differs in {n_changed:,} of "
+                f"scikit-learn has no cost_matrix, so its predict differs in {n_changed:,} of "
                 "the leaves. Its predict_proba is the same."
             )
     return messages

@@ -1,4 +1,4 @@
-"""The part of a large tree that is worth showing first."""
+"""Chooses the part of a large tree to show first."""
 
 from heapq import heappop, heappush
 from typing import Any
@@ -7,15 +7,15 @@ from cart._inspect.splits import Splits
 
 
 def top_splits(model: Any, splits: Splits, n_leaves: int, max_depth: int | None = None) -> set[int]:
-    """The splits of a subtree with at most `n_leaves` leaves: those that pruning removes last."""
-    steps = model._links(splits.tree).lifetimes()[0]
+    """Return the splits that pruning removes last, which make at most `n_leaves` leaves."""
+    pruning_step = model._links(splits.tree).lifetimes()[0]
     rows = splits.tree.n_node_samples
     chosen: set[int] = set()
-    stack = [(0, 0, 0, 0)]
-    while stack and len(chosen) + 1 < n_leaves:
-        *_, node, depth = heappop(stack)
+    heap = [(0, 0, 0, 0)]
+    while heap and len(chosen) + 1 < n_leaves:
+        *_, node, depth = heappop(heap)
         if not splits.is_leaf(node) and depth != max_depth:
             chosen.add(node)
             for child in (node + 1, splits.rights[node]):
-                heappush(stack, (-steps[child], -rows[child], child, depth + 1))
+                heappush(heap, (-pruning_step[child], -rows[child], child, depth + 1))
     return chosen

@@ -1,5 +1,8 @@
-"""The columns of a table, both as the user knows them and as the splits compare them."""
+"""The columns of a table, both as the user gave them and as the splits compare them."""
 
+import math
+from collections.abc import Iterable
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +15,9 @@ from cart._inspect.splits import Splits
 
 class Column(NamedTuple):
     raw: Raw
-    codes: NDArray[Any]  # Numbers, counts of time, or indices of levels.
+    codes: NDArray[Any]  # Numbers, times as counts of their unit, or indices of categories.
     is_missing: NDArray[np.bool_]
+    residuals: NDArray[np.float64] | None = None  # What rounding took from each code.
 
     def value(self, row: int) -> Any:
         if self.is_missing[row]:
@@ -25,35 +29,35 @@ class Column(NamedTuple):
             return cell.astype("M8[D]")
         return cell if self.raw.form in TIMES else cell.item()
 
+    def exact_code(self, row: int) -> Fraction | float:
+        code = self.codes[row].item()  # A float wider than 64 bits stays a NumPy scalar.
+        if self.residuals is not None:
+            return Fraction(code) + Fraction(self.residuals[row])
+        if isinstance(code, int | float) or math.isinf(code):
+            return code if isinstance(code, int) else float(code)
+        return Fraction(*code.as_integer_ratio())
 
-class Columns:
-    """By index, read on first use. The table must be one that the model has accepted."""
 
-    def __init__(self, splits: Splits, X: Any) -> None:
-        if is_lazy(X):
-            raise TypeError("This needs the cells of X at hand. Compute some of its rows first.")
-        self._splits, self._source = splits, open_source(X)
-        self._positions = splits.tree._schema._positions(
-            self._source, "the tree", splits.tree._used
-        )
-        self._sparse = None if self._source.sparse is None else self._source.sparse.tocsc()
-        self._known: dict[int, Column] = {}
-
-    def __getitem__(self, index: int) -> Column:
-        if index not in self._known:
-            self._known[index] = self._read(index)
-        return self._known[index]
-
-    def _read(self, index: int) -> Column:
-        feature = self._splits.feature(index)
+def read_columns(splits: Splits, X: Any, indices: Iterable[int]) -> dict[int, Column]:
+    if is_lazy(X):
+        raise TypeError("X must be in memory here. Pass X.compute(), or some of its rows.")
+    schema, wanted = splits.tree._schema, np.unique(np.fromiter(indices, np.intp))
+    source = open_source(X)
+    positions = schema._positions(source, "the tree", wanted)
+    sparse = None if source.sparse is None else source.sparse.tocsc()
+    columns = {}
+    for index in wanted.tolist():
+        feature = splits.feature(index)
         title = f"column {feature.name!r}"
-        if self._sparse is None:
-            raw = self._source.read_column(self._positions[index], title)
+        if sparse is None:
+            raw = source.read_column(positions[index], title)
         else:
-            raw = Raw("number", self._sparse[:, [index]].toarray()[:, 0])
+            raw = Raw("number", sparse[:, [index]].toarray()[:, 0])
         read = feature.read(raw, title)
         if read is None:
-            return Column(raw, np.zeros(len(raw.cells)), np.ones(len(raw.cells), bool))
+            columns[index] = Column(raw, np.zeros(len(raw.cells)), np.ones(len(raw.cells), bool))
+            continue
         codes = read.cells if read.lookup is None else np.append(read.lookup, np.nan)[read.cells]
-        is_missing = codes != codes
-        return Column(raw, codes, is_missing if read.mask is None else is_missing | read.mask)
+        is_missing = codes != codes if read.mask is None else (codes != codes) | read.mask
+        columns[index] = Column(raw, codes, is_missing)
+    return columns

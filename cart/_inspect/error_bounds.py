@@ -1,4 +1,4 @@
-"""Probably approximately correct: bounds on a classifier's true error."""
+"""Bounds on a classifier's true error rate."""
 
 import math
 from typing import Any
@@ -13,7 +13,7 @@ def error_bound(model: Classifier, X: Any, y: Any, *, confidence: float = 0.95) 
     """Return an upper bound on a classifier's true error rate, from held-out rows.
 
     This is the one-sided Clopper-Pearson limit. It holds if the rows were drawn independently
-    from where the model will be used, and had no part in fitting, pruning or choosing it.
+    from the population that the model is for, and were not used to fit, prune or choose it.
 
     Parameters
     ----------
@@ -21,11 +21,18 @@ def error_bound(model: Classifier, X: Any, y: Any, *, confidence: float = 0.95) 
     X, y
         The held-out rows.
     confidence : float, default=0.95
-        The chance, over draws of such rows, that the bound holds.
+        The probability, over draws of such rows, that the bound holds.
 
     Returns
     -------
     float
+
+    Examples
+    --------
+    >>> import cart
+    >>> model = cart.DecisionTreeClassifier().fit([[1], [2]], ["no", "yes"])
+    >>> round(cart.error_bound(model, [[3]] * 100, ["yes"] * 100), 4)
+    0.0295
     """
     confidence = check_probability("confidence", confidence)
     if not isinstance(model, Classifier):
@@ -40,10 +47,10 @@ def error_bound(model: Classifier, X: Any, y: Any, *, confidence: float = 0.95) 
 
 
 def pac_sample_size(n_leaves: int, n_features: int, *, epsilon: float, delta: float) -> int:
-    """Return how many rows Occam's bound asks for, to learn a tree of a given size.
+    """Return the number of rows that Occam's (PAC) bound requires to learn a tree of a given size.
 
-    With that many independent rows, the chance is at most `delta` that any two-class tree with
-    `n_leaves` leaves on binary features fits them all and yet has a true error over `epsilon`.
+    With that many independent rows, the probability is at most `delta` that any two-class tree
+    with `n_leaves` leaves on binary features fits them all and yet has an error over `epsilon`.
 
     Parameters
     ----------
@@ -54,6 +61,12 @@ def pac_sample_size(n_leaves: int, n_features: int, *, epsilon: float, delta: fl
     Returns
     -------
     int
+
+    Examples
+    --------
+    >>> import cart
+    >>> cart.pac_sample_size(8, 20, epsilon=0.05, delta=0.05)
+    712
     """
     for name, count in (("n_leaves", n_leaves), ("n_features", n_features)):
         if not is_count(count, 1):

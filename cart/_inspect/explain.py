@@ -1,22 +1,20 @@
-"""The way that each row takes through the tree."""
+"""The decision path of each row, in words."""
 
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from functools import cache
 from typing import Any
 
-import numpy as np
-
-from cart._inspect.columns import Columns
+from cart._estimators.base import BaseTree
+from cart._inspect.columns import read_columns
 from cart._inspect.conditions import Condition, ConditionFormat, branch_condition, rule_condition
 from cart._inspect.formatting import printable
 from cart._inspect.node_values import NodeValues
-from cart._inspect.splits import Rule, Splits
+from cart._inspect.splits import Splits
 
 
 @dataclass(frozen=True)
 class Step:
-    """One split on a row's way to its leaf.
+    """One split on a row's path to its leaf.
 
     Attributes
     ----------
@@ -40,7 +38,7 @@ class Step:
     after: Any
 
 
-def explain(model: Any, X: Any) -> list[list[Step]]:
+def explain(model: BaseTree, X: Any) -> list[list[Step]]:
     """Return for each row a `Step` for each split between the root and its leaf.
 
     Parameters
@@ -51,71 +49,56 @@ def explain(model: Any, X: Any) -> list[list[Step]]:
     Returns
     -------
     list of list of Step
+
+    Examples
+    --------
+    >>> import cart
+    >>> model = cart.DecisionTreeRegressor().fit([[1], [2]], [10, 20])
+    >>> cart.explain(model, [[7]])
+    [[Step(node=0, feature='x0', value=7, condition='x0 > 1.5', before=15.0, after=20.0)]]
     """
-    splits, node_values = Splits(model), NodeValues(model)
-    reasons, leaves = Reasons(splits, Columns(splits, X)), model.apply(X).tolist()
+    splits, nodes = Splits(model), NodeValues(model)
+    columns, split_at = read_columns(splits, X, splits.tree._used), cache(splits.__getitem__)
 
-    def outcome(node: int) -> Any:
-        return (
-            node_values.by_label(node_values.rates[node])
-            if node_values.labels
-            else node_values.prediction(node)
-        )
-
-    paths = []
-    for row, leaf in enumerate(leaves):
-        node, steps = 0, []
-        while node != leaf:
-            is_left = leaf < splits.rights[node]
-            rule, child = reasons.split(node).rule, splits.child(node, is_left)
-            value, reason = reasons.columns[rule.column].value(row), reasons.why(node, is_left, row)
-            steps.append(
-                Step(node, rule.feature.name, value, reason, outcome(node), outcome(child))
-            )
-            node = child
-        paths.append(steps)
-    return paths
-
-
-def _exact(code: Any) -> Any:
-    """As a Python number, which a long double is not."""
-    if isinstance(code, np.longdouble):
-        return Fraction(*code.as_integer_ratio()) if np.isfinite(code) else float(code)
-    return code.item()
-
-
-class Reasons:
-    """Finds the rule that placed a row. The side is known from the row's leaf."""
-
-    def __init__(self, splits: Splits, columns: Columns) -> None:
-        self.columns, self.split = columns, cache(splits.__getitem__)
-        self._branch = cache(self._find_branch)
-
-    def why(self, node: int, is_left: bool, row: int) -> str:
-        split = self.split(node)
-        is_missing = self.columns[split.rule.column].is_missing[row]
-        lack = (
-            f"{printable(split.rule.feature.name)} is {'missing' if is_missing else 'unseen here'}"
-        )
-        for rank, rule in enumerate((split.rule, *split.surrogates)):
-            column = self.columns[rule.column]
-            if column.is_missing[row]:
-                continue
-            condition, text, cut = self._branch(node, rank, is_left)
-            code = _exact(column.codes[row])
-            if rule.feature.categories and (code in condition.categories) == condition.is_open:
-                continue
-            if not rule.feature.categories and (code <= cut) != (is_left == rule.below_left):
-                # The value lies between the true cut and the rounded one.
-                text = ConditionFormat(is_exact=True).phrase(condition)
-            return f"{lack}, and {text}" if rank else text
-        return lack
-
-    def _find_branch(self, node: int, rank: int, is_left: bool) -> tuple[Condition, str, Any]:
-        split, condition_format = self.split(node), ConditionFormat()
-        rule: Rule = split.surrogates[rank - 1] if rank else split.rule
+    @cache
+    def branch(node: int, rank: int, is_left: bool) -> tuple[Condition, str, Any]:
+        """Return the condition of a split's rule, its text, and the threshold in that text."""
+        split, rounded = split_at(node), ConditionFormat()
+        rule = split.surrogates[rank - 1] if rank else split.rule
         condition = rule_condition(rule, is_left) if rank else branch_condition(split, is_left)
         if split.surrogates:
             condition = replace(condition, takes_missing=False)
-        cut = None if rule.feature.categories else condition_format.cut(rule).value
-        return condition, condition_format.phrase(condition), cut
+        threshold = None if rule.feature.categories else rounded.threshold(rule).value
+        return condition, rounded.text(condition), threshold
+
+    def reason(node: int, is_left: bool, row: int) -> str:
+        split = split_at(node)
+        problem = "missing" if columns[split.rule.column].is_missing[row] else "unseen here"
+        problem = f"{printable(split.rule.feature.name)} is {problem}"
+        for rank, rule in enumerate((split.rule, *split.surrogates)):
+            if columns[rule.column].is_missing[row]:
+                continue
+            condition, text, threshold = branch(node, rank, is_left)
+            code = columns[rule.column].exact_code(row)
+            if threshold is None and (code in condition.categories) == condition.is_negated:
+                continue
+            if threshold is not None and (code <= threshold) != (is_left == rule.below_left):
+                # The value lies between the exact threshold and the rounded one.
+                text = ConditionFormat(is_exact=True).text(condition)
+            return f"{problem}, and {text}" if rank else text
+        return problem
+
+    def outcome(node: int) -> Any:
+        return nodes.by_label(nodes.rates[node]) if nodes.labels else nodes.prediction(node)
+
+    paths = []
+    for row, leaf in enumerate(model.apply(X).tolist()):
+        node, steps = 0, []
+        while node != leaf:
+            is_left = leaf < splits.rights[node]
+            rule, child = split_at(node).rule, splits.child(node, is_left)
+            value, why = columns[rule.column].value(row), reason(node, is_left, row)
+            steps.append(Step(node, rule.feature.name, value, why, outcome(node), outcome(child)))
+            node = child
+        paths.append(steps)
+    return paths

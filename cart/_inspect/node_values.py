@@ -1,4 +1,4 @@
-"""What each node holds: its rows, its prediction and its rates."""
+"""The row count, prediction and class rates of each node, as numbers and as text."""
 
 from functools import cached_property
 from typing import Any
@@ -14,7 +14,7 @@ from cart._utils.checks import is_count, refuse
 
 
 def classes_of(model: Any) -> list[NDArray[Any]]:
-    """The labels of each output. Empty for regression."""
+    """Return the labels of each output, or an empty list for regression."""
     if not model.tree_._n_classes:
         return []
     return [model.classes_] if model.tree_.n_outputs == 1 else list(model.classes_)
@@ -25,11 +25,12 @@ def plain_labels(classes: NDArray[Any]) -> list[Any]:
     return list(classes) if classes.dtype.kind in "mM" else list(classes.tolist())
 
 
-def one_or_all(by_output: list[Any]) -> Any:
+def per_output(by_output: list[Any]) -> Any:
+    """Return the value of a single output, or a tuple for several."""
     return by_output[0] if len(by_output) == 1 else tuple(by_output)
 
 
-def check_view(max_depth: Any, **counts: Any) -> None:
+def check_view_options(max_depth: Any, **counts: Any) -> None:
     if max_depth is not None and not is_count(max_depth, 0):
         refuse("max_depth", max_depth, "None or an int of at least 0")
     for name, count in counts.items():
@@ -41,7 +42,7 @@ class NodeValues:
     def __init__(self, model: Any, class_names: Any = None, decimals: int = 2) -> None:
         self.tree = tree = fitted_tree(model)
         self.decimals = decimals
-        # Chi-square judges splits, and its nodes report Gini.
+        # Chi-square is not an impurity, so such a tree stores Gini.
         self.criterion = printable(model.criterion).replace("chi_square", "gini")
         self.statistic = "median" if model.criterion == "absolute_error" else "mean"
         self.rows: list[int] = tree.n_node_samples.tolist()
@@ -52,7 +53,7 @@ class NodeValues:
 
     @cached_property
     def rates(self) -> Floats:
-        """By node, output and class: shares of the sample weight, as if no class were favoured."""
+        """Class proportions by node, output and class, without class weights or priors."""
         weights, factors = self.tree._classes.weights(), self.tree._class_factors
         with np.errstate(under="ignore"):
             for factor in (factors.class_weight, factors.priors) if factors else ():
@@ -63,12 +64,12 @@ class NodeValues:
         values = self.predictions[node].tolist()
         if self.labels:
             values = [labels[index] for labels, index in zip(self.labels, values, strict=True)]
-        return one_or_all(values)
+        return per_output(values)
 
     def by_label(self, rates: Floats) -> Any:
-        """One node's rates as a dict, or a dict for each of several outputs."""
+        """Return one node's rates as a dict, or as a dict for each of several outputs."""
         pairs = zip(self.labels, rates.tolist(), strict=True)
-        return one_or_all([dict(zip(labels, own, strict=False)) for labels, own in pairs])
+        return per_output([dict(zip(labels, own, strict=False)) for labels, own in pairs])
 
     def prediction_text(self, node: int) -> str:
         values = self.predictions[node].tolist()
@@ -77,27 +78,28 @@ class NodeValues:
         return ", ".join(number_text(value, self.decimals) for value in values)
 
     def rate_text(self, node: int, decimals: int = 0) -> str:
-        """The rate of the second of two classes, so that leaves compare; else of the predicted."""
+        """Show the second of two classes, so that leaves can be compared, or else the predicted."""
         texts = []
         for output, names in enumerate(self.names):
             index = 1 if len(names) == 2 else self.predictions[node, output]
-            texts.append(
-                f"{percent_text(self.rates[node, output, index], decimals)} {names[index]}"
-            )
+            rate = self.rates[node, output, index]
+            texts.append(f"{percent_text(rate, decimals)} {names[index]}")
         return ", ".join(texts)
 
-    def size_text(self, node: int, as_share: bool = False, has_unit: bool = True) -> str:
-        if as_share:
-            return percent_text(self.rows[node] / self.rows[0], 1) + " of rows" * has_unit
-        return count_text(self.rows[node], "row", "rows") if has_unit else f"{self.rows[node]:,}"
+    def size_text(self, node: int) -> str:
+        return count_text(self.rows[node], "row", "rows")
 
     def details(
         self, node: int, label: str, impurity: bool, node_ids: bool, proportion: bool
     ) -> list[str]:
-        """The lines under a node's prediction, by the options of scikit-learn's drawings."""
+        """Return the lines under a node's prediction. The options are scikit-learn's."""
         is_named = label == "all" or (label == "root" and node == 0)
         lines = [self.rate_text(node)] if self.labels else []
-        lines.append(self.size_text(node, proportion, is_named))
+        if proportion:
+            percent = percent_text(self.rows[node] / self.rows[0], 1)
+            lines.append(f"{percent} of rows" if is_named else percent)
+        else:
+            lines.append(self.size_text(node) if is_named else f"{self.rows[node]:,}")
         if impurity:
             value = number_text(float(self.tree.impurity[node]), self.decimals)
             lines.append(f"{self.criterion.replace('_', ' ')} {value}" if is_named else value)
@@ -113,12 +115,12 @@ class NodeValues:
         else:
             names = [list(given)] if len(self.labels) == 1 else [list(own) for own in given]
             if list(map(len, names)) != self.tree._n_classes:
-                refuse("class_names", given, f"{one_or_all(self.tree._n_classes)} names")
+                refuse("class_names", given, f"{per_output(self.tree._n_classes)} names")
         return [[printable(name) for name in own] for own in names]
 
 
-def read_outcomes(node_values: NodeValues, y: Any, n_rows: int) -> NDArray[Any]:
-    """By row and output: numbers, or indices into the model's classes."""
+def read_y(node_values: NodeValues, y: Any, n_rows: int) -> NDArray[Any]:
+    """Return y by row and output, as numbers or as indices into the model's classes."""
     targets = read_targets(y, n_rows, are_labels=bool(node_values.labels))
     if targets.n_outputs != node_values.tree.n_outputs:
         raise ValueError(

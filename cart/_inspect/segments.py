@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cart._estimators.base import BaseTree
 from cart._inspect.conditions import Condition, ConditionFormat, branch_condition
-from cart._inspect.node_values import NodeValues, one_or_all, read_outcomes
+from cart._inspect.node_values import NodeValues, per_output, read_y
 from cart._inspect.splits import Splits
 from cart._model.tree import Floats
 
@@ -22,14 +23,14 @@ class Segment:
     leaf : int
         The node, as `apply` gives it.
     rule : str
-        What a row must meet, with one condition a column.
+        The conditions that a row must meet, one for each column.
     rows : int
     share : float
-        Of all rows.
+        The fraction of all rows that reach the leaf.
     prediction : label or float
-        What `predict` gives; but for regression with `y` given, the mean of `y` in the leaf.
+        The result of `predict`. For regression with `y` given, the mean of `y` in the leaf.
     rates : dict or None
-        The share of each label, without class weights or priors. None for regression.
+        The proportion of each class, without class weights or priors. None for regression.
     """
 
     leaf: int
@@ -40,7 +41,7 @@ class Segment:
     rates: Any
 
 
-def segments(model: Any, X: Any = None, y: Any = None) -> list[Segment]:
+def segments(model: BaseTree, X: Any = None, y: Any = None) -> list[Segment]:
     """Return a `Segment` for each leaf, from left to right. `pandas.DataFrame` takes the list.
 
     Parameters
@@ -49,11 +50,18 @@ def segments(model: Any, X: Any = None, y: Any = None) -> list[Segment]:
     X : table, optional
         Count these rows, not those of training.
     y : array-like, optional
-        Take rates and means from these outcomes of `X`. They are NaN where no row arrives.
+        Take rates and means from these targets. They are NaN where no row arrives.
 
     Returns
     -------
     list of Segment
+
+    Examples
+    --------
+    >>> import cart
+    >>> model = cart.DecisionTreeRegressor().fit([[1], [2], [2]], [10, 20, 30])
+    >>> [(leaf.rule, leaf.rows, leaf.prediction) for leaf in cart.segments(model)]
+    [('x0 <= 1.5', 1, 10.0), ('x0 > 1.5', 2, 25.0)]
     """
     splits, node_values = Splits(model), NodeValues(model)
     if X is None and y is not None:
@@ -66,16 +74,16 @@ def segments(model: Any, X: Any = None, y: Any = None) -> list[Segment]:
         counts, total = np.bincount(leaves, minlength=len(rows)), len(leaves)
         rows = counts.tolist()
         if y is not None and node_values.labels:
-            rates = _mean_outcomes(node_values, leaves, counts, y)
+            rates = _leaf_means(node_values, leaves, counts, y)
         elif y is not None:
-            means = _mean_outcomes(node_values, leaves, counts, y)[:, :, 0]
+            means = _leaf_means(node_values, leaves, counts, y)[:, :, 0]
     return [
         Segment(
             leaf,
             rule,
             rows[leaf],
             rows[leaf] / (total or 1),
-            node_values.prediction(leaf) if means is None else one_or_all(means[leaf].tolist()),
+            node_values.prediction(leaf) if means is None else per_output(means[leaf].tolist()),
             None if rates is None else node_values.by_label(rates[leaf]),
         )
         for leaf, rule in _rules(splits)
@@ -84,14 +92,16 @@ def segments(model: Any, X: Any = None, y: Any = None) -> list[Segment]:
 
 def _rules(splits: Splits) -> Iterator[tuple[int, str]]:
     condition_format = ConditionFormat()
-    # For each column on the way to a node: its merged condition, and the ways to meet that.
+    # For each column on the path to a node: its combined condition and the alternatives in words.
     stack: list[tuple[int, dict[int, tuple[Condition, list[str]]]]] = [(0, {})]
     while stack:
         node, path = stack.pop()
         if splits.is_leaf(node):
             parts = [
-                f"({' or '.join(ways)})" if len(ways) > 1 and len(path) > 1 else " or ".join(ways)
-                for _, ways in path.values()
+                f"({' or '.join(options)})"
+                if len(options) > 1 and len(path) > 1
+                else " or ".join(options)
+                for _, options in path.values()
             ]
             yield node, " and ".join(parts) or "all rows"
             continue
@@ -100,21 +110,21 @@ def _rules(splits: Splits) -> Iterator[tuple[int, str]]:
             condition, column = branch_condition(split, is_left), split.rule.column
             if column in path:
                 condition = path[column][0] & condition
-            merged = path | {column: (condition, condition_format.choices(condition))}
+            merged = path | {column: (condition, condition_format.alternatives(condition))}
             stack.append((splits.child(node, is_left), merged))
 
 
-def _mean_outcomes(
+def _leaf_means(
     node_values: NodeValues, leaves: NDArray[np.intp], counts: NDArray[np.intp], y: Any
 ) -> Floats:
-    tree, outcomes = node_values.tree, read_outcomes(node_values, y, len(leaves))
+    tree, targets = node_values.tree, read_y(node_values, y, len(leaves))
     means = np.zeros((tree.node_count, tree.n_outputs, tree.max_n_classes))
     outputs = np.arange(tree.n_outputs)
     if node_values.labels:
-        np.add.at(means, (leaves[:, None], outputs, outcomes), 1)
+        np.add.at(means, (leaves[:, None], outputs, targets), 1)
         means /= counts.clip(1)[:, None, None]
     else:
-        # Divided first, so that no sum overflows.
-        np.add.at(means[:, :, 0], (leaves[:, None], outputs), outcomes / counts[leaves, None])
+        # Divide first, so that no sum overflows.
+        np.add.at(means[:, :, 0], (leaves[:, None], outputs), targets / counts[leaves, None])
     means[counts == 0] = np.nan
     return means

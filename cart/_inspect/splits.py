@@ -1,8 +1,8 @@
-"""What each split of a fitted tree asks of a row: the one description that every export reads.
+"""The splits of a fitted tree, in the one form that every view and export reads.
 
-A row goes where the first of a split's rules that can place it says. A rule cannot place a gap,
-or a level that it does not list. If none can, a gap goes left if `missing_left`, and a level goes
-left if `unseen_left`.
+A split has a primary rule and may have surrogate rules. The first rule that applies to a row
+decides its side. A rule does not apply to a missing value, or to a category that it does not list.
+If no rule applies, `missing_left` decides for a missing value and `unseen_left` for a category.
 """
 
 import math
@@ -22,27 +22,27 @@ from cart._model.tree import TIE, Tree
 
 @dataclass(frozen=True)
 class Rule:
-    """A cut on one column, or two lists of its levels."""
+    """A threshold on one column, or two lists of its categories."""
 
     column: int
     feature: Feature
-    threshold: float  # At +inf every value is below, so the rule only tells values from gaps.
-    residual: float
+    threshold: float  # +inf separates the missing values from all others.
+    residual: float  # What rounding to float64 took from the threshold.
     margin: float  # No training value at the node is nearer to the threshold than this.
     below_left: bool = True
-    left: tuple[int, ...] = ()  # Indices into the feature's levels.
+    left: tuple[int, ...] = ()  # Indices into the feature's categories.
     right: tuple[int, ...] = ()
 
     @cached_property
     def exact_threshold(self) -> Fraction | float:
-        """The exact cut. It is a float only if it is infinite."""
+        """The threshold plus its residual. It is a float only if it is infinite."""
         if math.isinf(self.threshold):
             return self.threshold
         return Fraction(self.threshold) + Fraction(self.residual)
 
     @property
     def float_threshold(self) -> float:
-        """The largest float64 that is not above the cut."""
+        """The largest float64 that is not above the exact threshold."""
         return math.nextafter(self.threshold, -math.inf) if self.residual < 0 else self.threshold
 
     def categories(self, is_left: bool) -> tuple[int, ...]:
@@ -65,7 +65,7 @@ def fitted_tree(model: Any) -> Tree:
 
 
 class Splits:
-    """A tree's shape, and by index the `Split` of each node that has one."""
+    """A tree's structure. Indexing it by an internal node gives that node's `Split`."""
 
     def __init__(self, model: Any, feature_names: Any = None) -> None:
         self.tree = tree = fitted_tree(model)
@@ -75,21 +75,20 @@ class Splits:
             raise ValueError(
                 f"feature_names must hold {tree.n_features} names, not {len(self._names)}."
             )
-        nodes = tree._nodes
-        self.margins = nodes["margin"]
+        self.has_surrogates = len(tree._side_tables["surrogates"]) > 0
         self._features: dict[int, Feature] = {}
 
     def __getitem__(self, node: int) -> Split:
         nodes = self.tree._nodes
         own, weights = nodes[node], nodes["weight"]
         surrogates: tuple[Rule, ...] = ()
-        if len(self.tree._side_tables["surrogates"]):
+        if self.has_surrogates:
             surrogates = tuple(
                 self._rule(node, rank, item, 0.0, not item["below_goes_right"])
                 for rank, item in enumerate(self.tree._items("surrogates", node), 1)
             )
         return Split(
-            self._rule(node, 0, own, float(self.margins[node]), True),
+            self._rule(node, 0, own, float(own["margin"]), True),
             surrogates,
             missing_left=bool(own["missing_left"]),
             unseen_left=bool(weights[node + 1] > weights[self.rights[node]] * (1 + TIE)),
@@ -98,7 +97,7 @@ class Splits:
 
     def feature(self, column: int) -> Feature:
         if column not in self._features:
-            # A sparse table may have millions of unnamed columns, so they are not all described.
+            # A sparse table may have millions of unnamed columns, so describe them on demand.
             known = self.tree._schema._features
             feature = known[column] if known else Feature(f"x{column}")
             self._features[column] = (
@@ -113,28 +112,28 @@ class Splits:
         return node + 1 if is_left else self.rights[node]
 
     @cached_property
-    def inner_nodes(self) -> NDArray[np.intp]:
+    def internal_nodes(self) -> NDArray[np.intp]:
         return np.flatnonzero(self.tree._nodes["to_right"])
 
     @cached_property
     def used_columns(self) -> list[int]:
-        """Those of the splits themselves, without surrogates."""
-        return [int(column) for column in np.unique(self.tree.feature[self.inner_nodes])]
+        """The columns of the primary rules, without those that only surrogates use."""
+        return [int(column) for column in np.unique(self.tree.feature[self.internal_nodes])]
 
     @cached_property
     def n_leaves(self) -> list[int]:
-        """Below each node."""
+        """The number of leaves below each node."""
         counts = [1] * len(self.rights)
-        for node in self.inner_nodes[::-1].tolist():
+        for node in self.internal_nodes[::-1].tolist():
             counts[node] = counts[node + 1] + counts[self.rights[node]]
         return counts
 
     def walk(self, max_depth: int | None = None) -> Iterator[tuple[int, int, int]]:
-        """Each node in preorder, with its parent (-1 for the root) and its depth."""
+        """Yield each node in preorder, with its parent (-1 for the root) and its depth."""
         stack = [(0, -1, 0)]
         while stack:
-            node, _, depth = step = stack.pop()
-            yield step
+            node, _, depth = entry = stack.pop()
+            yield entry
             if not self.is_leaf(node) and depth != max_depth:
                 stack += [(self.rights[node], node, depth + 1), (node + 1, node, depth + 1)]
 
@@ -145,8 +144,8 @@ class Splits:
         above = below
         if feature.categories:
             below, above = (
-                tuple(int(feature.index_of[level]) for level in levels)
-                for levels in self.tree._categories(node, rank, column, threshold)
+                tuple(int(feature.index_of[category]) for category in categories)
+                for categories in self.tree._categories(node, rank, column, threshold)
             )
         sides = (below, above) if below_left else (above, below)
         residual = float(record["residual"])

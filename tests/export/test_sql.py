@@ -99,7 +99,7 @@ def test_sql_runs_for_a_tree_five_thousand_deep(database):
     model, x, y = deep()
     database.fill(pd.DataFrame({"x0": x[::49, 0]}))
     np.testing.assert_array_equal(database.score(model), y[::49])
-    assert len(cart.export_sql(model)) < 50 * model.get_n_leaves()
+    assert len(cart.export_sql(model, dialect="ansi")) < 50 * model.get_n_leaves()
 
 
 def test_sql_runs_for_a_balanced_tree_past_the_nesting_limit(database):
@@ -129,7 +129,7 @@ def test_sql_parts_neighbouring_values_of_a_float32_column(database):
 )
 def test_sql_names_a_bad_option(options, message):
     with pytest.raises(ValueError, match=message):
-        cart.export_sql(fitted("classes")[0], **options)
+        cart.export_sql(fitted("classes")[0], **{"dialect": "ansi"} | options)
 
 
 @pytest.mark.parametrize("missing", ["learn", "surrogate"])

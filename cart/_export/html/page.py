@@ -1,11 +1,11 @@
-"""The tree as one page that folds."""
+"""The tree as a self-contained HTML page whose branches can be folded."""
 
 import json
 from html import escape
 from pathlib import Path
 from string import Template
-from typing import Any
 
+from cart._estimators.base import BaseTree
 from cart._export.colours import Colours
 from cart._export.top_splits import top_splits
 from cart._inspect.conditions import ConditionFormat, fallback_note
@@ -16,8 +16,8 @@ from cart._inspect.splits import Splits
 N_OPEN_LEAVES = 16
 
 
-def export_html(model: Any) -> str:
-    """Return a page with a foldable tree. It loads nothing, and holds only splits and totals.
+def export_html(model: BaseTree) -> str:
+    """Return a page with a foldable tree. It loads nothing, and holds no training rows.
 
     Parameters
     ----------
@@ -26,10 +26,17 @@ def export_html(model: Any) -> str:
     Returns
     -------
     str
+
+    Examples
+    --------
+    >>> import cart
+    >>> model = cart.DecisionTreeClassifier().fit([[1], [2]], ["no", "yes"])
+    >>> cart.export_html(model).splitlines()[0]
+    '<!DOCTYPE html>'
     """
     splits, node_values = Splits(model), NodeValues(model)
     colours = Colours(node_values, splits.tree.feature < 0)
-    condition_format = ConditionFormat(has_symbols=True, is_plain=True)
+    formatter = ConditionFormat(has_symbols=True, lists_seen=True)
     opened = top_splits(model, splits, N_OPEN_LEAVES)
     # A flat list, because browsers limit how deep elements may nest.
     nodes = [
@@ -37,8 +44,8 @@ def export_html(model: Any) -> str:
             "right": splits.rights[node],
             "open": node in opened,
             "cells": [
-                condition_format.edge(splits, parent, node) if node else "All rows",
-                node_values.size_text(node, has_unit=False),
+                formatter.edge(splits, parent, node) if node else "All rows",
+                f"{node_values.rows[node]:,}",
                 node_values.prediction_text(node),
                 node_values.rate_text(node, 1),
             ],

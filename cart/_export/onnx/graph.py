@@ -1,4 +1,4 @@
-"""A short way to write ONNX graphs."""
+"""A builder for ONNX graphs."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ IR_VERSION = 9
 
 
 class Graph:
-    """The names that it makes up start with `prefix`."""
+    """A graph under construction. The names that it generates start with `prefix`."""
 
     def __init__(self, onnx: Any, prefix: str) -> None:
         self.onnx, self.prefix = onnx, prefix
@@ -29,7 +29,7 @@ class Graph:
         return self.op("Cast", value, to=self._type(dtype))
 
     def look_up(self, value: str, keys: Any, results: Any, default: int) -> str:
-        """An int64 for each element, from a hash table."""
+        """Map each element to an int64 through a hash table."""
         tensor = self.onnx.numpy_helper.from_array
         return self.op(
             "LabelEncoder",

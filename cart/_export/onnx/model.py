@@ -1,7 +1,7 @@
 """The tree as an ONNX model.
 
-The graph is a loop that takes every row one split down. ONNX's own tree operators cannot compare
-64-bit integers, and onnxruntime has mishandled their sets of levels.
+The graph is a loop that takes every row down one split. ONNX's own tree operators cannot compare
+64-bit integers, and onnxruntime has mishandled their sets of categories.
 """
 
 import math
@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cart._estimators.base import BaseTree
+from cart._export.categories import check_distinct
 from cart._export.onnx.graph import Graph
 from cart._input.features import Feature
 from cart._input.raw import TIMES
@@ -19,26 +21,25 @@ from cart._inspect.node_values import classes_of
 from cart._inspect.splits import Rule, Splits
 from cart._utils.optional_imports import import_extra
 
-# A 64-bit integer is held as two doubles: its remainder by this, and the rest.
 LOW_RANGE = 2**32
 DOUBLE, INT64, UINT64, TEXT = map(np.dtype, ("f8", "i8", "u8", "O"))
-INTEGER_GAPS = {INT64: np.int64(-(2**63)), UINT64: np.uint64(2**64 - 1)}  # The first is NaT.
+MISSING_INTEGERS = {INT64: np.int64(-(2**63)), UINT64: np.uint64(2**64 - 1)}  # The first is NaT.
 SECOND_AXIS = np.array([1], np.int64)
 
 
 class Operand(NamedTuple):
-    """A column as doubles of shape [N, 1]. A gap is NaN, and a level is its index."""
+    """A column as doubles of shape [N, 1]. A missing value is NaN, and a category is its index."""
 
     value: str
-    low: str | None = None
+    low: str | None = None  # For 64-bit integers, the low 32 bits, which `value` then lacks.
 
 
-def export_onnx(model: Any) -> Any:
+def export_onnx(model: BaseTree) -> Any:
     """Return an `onnx.ModelProto` that scores rows as the model does, at full precision.
 
     A model fitted on an array has one input, ``X``. One fitted on a frame has a vector for each
-    column that it splits on, whose `doc_string` says how to write a gap. The outputs are ``label``
-    and ``probabilities``, or for regression ``prediction``, and then ``leaf``.
+    column that it splits on, whose `doc_string` says how to mark a missing value. The outputs are
+    ``label`` and ``probabilities``, or for regression ``prediction``, and then ``leaf``.
 
     Parameters
     ----------
@@ -48,15 +49,22 @@ def export_onnx(model: Any) -> Any:
     Returns
     -------
     onnx.ModelProto
+
+    Examples
+    --------
+    >>> import cart
+    >>> model = cart.DecisionTreeClassifier().fit([[1], [2]], ["no", "yes"])
+    >>> [output.name for output in cart.export_onnx(model).graph.output]
+    ['label', 'probabilities', 'leaf']
     """
     splits = Splits(model)
     tree = splits.tree
-    if len(tree._side_tables["surrogates"]):
+    if splits.has_surrogates:
         raise ValueError(
             "export_onnx cannot express surrogate splits. "
             "Fit with missing='learn', or use export_sql."
         )
-    columns = splits.used_columns or [0]  # A lone leaf still needs the number of rows.
+    columns = splits.used_columns or [0]  # A single leaf still needs the number of rows.
     features = [splits.feature(column) for column in columns]
     types = [_input_type(splits, column) for column in columns]
     names, prefix = {feature.name for feature in features}, "_"
@@ -79,38 +87,42 @@ def _input_type(splits: Splits, column: int) -> np.dtype[Any]:
         return INT64
     if feature.kind == "id" or (feature.pools and feature.origin != "number"):
         return TEXT
-    if any(isinstance(level, str) for level in feature.named_categories):
+    if any(isinstance(category, str) for category in feature.named_categories):
         return TEXT
-    whole: list[Any] = [level for level in feature.categories if isinstance(level, int)]
+    integers: list[Any] = [category for category in feature.categories if isinstance(category, int)]
     if feature.is_whole:
-        cuts = splits.tree.threshold[splits.tree.feature == column]
-        whole = cuts[np.isfinite(cuts)].tolist()
-    if max(map(abs, whole), default=0) < MAX_EXACT_INTEGER:
+        thresholds = splits.tree.threshold[splits.tree.feature == column]
+        integers = thresholds[np.isfinite(thresholds)].tolist()
+    if max(map(abs, integers), default=0) < MAX_EXACT_INTEGER:
         return DOUBLE
-    if any(isinstance(level, float) for level in feature.categories):
+    if any(isinstance(category, float) for category in feature.categories):
         return DOUBLE
-    return INT64 if max(whole) < 2**63 else UINT64
+    return INT64 if max(integers) < 2**63 else UINT64
 
 
-def _unused(name: str, taken: Container[Any]) -> str:
+def _unique_name(name: str, taken: Container[Any]) -> str:
     while name in taken:
         name += "_"
     return name
 
 
-def _gap(feature: Feature, dtype: np.dtype[Any]) -> Any:
-    return _unused("", feature.index_of) if dtype == TEXT else INTEGER_GAPS.get(dtype, math.nan)
+def _missing_marker(feature: Feature, dtype: np.dtype[Any]) -> Any:
+    return (
+        _unique_name("", feature.index_of)
+        if dtype == TEXT
+        else MISSING_INTEGERS.get(dtype, math.nan)
+    )
 
 
 def _note(feature: Feature, dtype: np.dtype[Any]) -> str:
-    gap = _gap(feature, dtype)
+    marker = _missing_marker(feature, dtype)
     unit = f"A count of {feature.unit}. " if feature.kind in TIMES else ""
     unit = "Booleans are 0 and 1. " if feature.kind == "boolean" else unit
-    return f"{unit}A gap is {repr(gap) if dtype == TEXT else gap}."
+    return f"{unit}A missing value is {repr(marker) if dtype == TEXT else marker}."
 
 
 def _vector(graph: Graph, feature: Feature, dtype: np.dtype[Any], names: set[str]) -> str:
-    name = feature.name or _unused("unnamed", names)
+    name = feature.name or _unique_name("unnamed", names)
     graph.add_input(name, dtype, ["N"], _note(feature, dtype))
     return graph.op("Unsqueeze", name, SECOND_AXIS)
 
@@ -118,8 +130,8 @@ def _vector(graph: Graph, feature: Feature, dtype: np.dtype[Any], names: set[str
 def _matrix(
     graph: Graph, width: int, columns: list[int], features: list[Feature], types: list[Any]
 ) -> tuple[list[str], list[Any]]:
-    """The cells of each column of one input, which is text if no other type holds them all."""
-    integers = set(types) & set(INTEGER_GAPS)
+    """Add the one input of an array, as text if no other type fits. Return its columns."""
+    integers = set(types) & set(MISSING_INTEGERS)
     pairs = list(zip(features, types, strict=True))
     if len(integers) == 1 and all(own.is_whole or dtype in integers for own, dtype in pairs):
         types = [*integers] * len(types)
@@ -134,69 +146,73 @@ def _matrix(
 
 
 def _operand(graph: Graph, cells: str, feature: Feature, dtype: np.dtype[Any]) -> Operand:
-    op, gap, n_categories = graph.op, _gap(feature, dtype), len(feature.categories)
+    op, marker, n_categories = graph.op, _missing_marker(feature, dtype), len(feature.categories)
     named = feature.named_categories  # Any other value gets the next index.
     low = None
     if dtype == DOUBLE and not n_categories:
         return Operand(cells)
-    is_gap = op("IsNaN", cells) if dtype == DOUBLE else op("Equal", cells, np.array(gap, dtype))
+    is_missing = (
+        op("IsNaN", cells) if dtype == DOUBLE else op("Equal", cells, np.array(marker, dtype))
+    )
     if n_categories or dtype == TEXT:
-        levels: list[Any] = [*map(str, named)] if dtype == TEXT else [*named]
-        keys = np.array(levels or [gap], dtype)
+        categories: list[Any] = [*map(str, named)] if dtype == TEXT else [*named]
+        keys = np.array(categories or [marker], dtype)
+        check_distinct(feature, keys[: len(named)].tolist(), "export_onnx")
         if dtype == UINT64:  # The hash table takes only signed keys.
             cells, keys = graph.cast(cells, INT64), keys.view(INT64)
         value = graph.cast(graph.look_up(cells, keys, range(len(keys)), len(named)), DOUBLE)
     else:
         rest = op("Mod", cells, np.array(LOW_RANGE, dtype))
         value, low = graph.cast(op("Sub", cells, rest), DOUBLE), graph.cast(rest, DOUBLE)
-    return Operand(op("Where", is_gap, np.float64(np.nan), value), low)
+    return Operand(op("Where", is_missing, np.float64(np.nan), value), low)
 
 
-def _cut_parts(rule: Rule, operand: Operand) -> tuple[float, float]:
+def _threshold_parts(rule: Rule, operand: Operand) -> tuple[float, float]:
     if operand.low is None or math.isinf(rule.threshold):
         return rule.float_threshold, 0
-    cut = math.floor(rule.exact_threshold)
-    return cut - cut % LOW_RANGE, cut % LOW_RANGE
+    threshold = math.floor(rule.exact_threshold)
+    return threshold - threshold % LOW_RANGE, threshold % LOW_RANGE
 
 
 def _descend(graph: Graph, splits: Splits, operands: dict[int, Operand]) -> str:
-    """Each row's leaf, with shape [N, 1]."""
+    """Return each row's leaf, with shape [N, 1]."""
     n_nodes, positions = splits.tree.node_count, {key: i for i, key in enumerate(operands)}
     children = np.arange(n_nodes, dtype=np.int64).repeat(2)  # A leaf leads to itself.
-    places, missing_right = np.zeros(n_nodes, np.int64), np.zeros(n_nodes, bool)
-    cuts, offsets = np.zeros((2, n_nodes)), np.full(n_nodes, np.nan)
+    operand_index, missing_right = np.zeros(n_nodes, np.int64), np.zeros(n_nodes, bool)
+    thresholds, offsets = np.zeros((2, n_nodes)), np.full(n_nodes, np.nan)
     exceptions: list[int] = []
     stride = 1 + max(len(splits.feature(column).categories) for column in operands)
-    for node in splits.inner_nodes.tolist():
+    for node in splits.internal_nodes.tolist():
         split = splits[node]
         rule = split.rule
         children[2 * node : 2 * node + 2] = node + 1, splits.rights[node]
-        places[node], missing_right[node] = positions[rule.column], not split.missing_left
+        operand_index[node], missing_right[node] = positions[rule.column], not split.missing_left
         if rule.feature.categories:
-            # The cut sends every level the way of the unseen ones, and a table lists exceptions.
-            cuts[0, node], offsets[node] = np.inf if split.unseen_left else -np.inf, node * stride
-            exceptions += [
-                node * stride + level for level in rule.categories(not split.unseen_left)
-            ]
+            # The threshold sends all categories where unseen ones go. A table lists exceptions.
+            thresholds[0, node], offsets[node] = (
+                np.inf if split.unseen_left else -np.inf,
+                node * stride,
+            )
+            listed = rule.categories(not split.unseen_left)
+            exceptions += [node * stride + category for category in listed]
         else:
-            cuts[:, node] = _cut_parts(rule, operands[rule.column])
+            thresholds[:, node] = _threshold_parts(rule, operands[rule.column])
 
     body = Graph(graph.onnx, f"{graph.prefix}step")
     op = body.op
     body.add_input(f"{body.prefix}_index", INT64, [])
-    goes_on = body.add_input(f"{body.prefix}_goes_on", bool, [])
+    keep_going = body.add_input(f"{body.prefix}_keep_going", bool, [])
     at = body.add_input(f"{body.prefix}_node", INT64, ["N", 1])
-    place, cut = op("Gather", places, at), op("Gather", cuts[0], at)
+    position, threshold = op("Gather", operand_index, at), op("Gather", thresholds[0], at)
     values = graph.op("Concat", *(each.value for each in operands.values()), axis=1)
-    value = op("GatherElements", values, place, axis=1)
-    right = op("Greater", value, cut)
+    value = op("GatherElements", values, position, axis=1)
+    right = op("Greater", value, threshold)
     if any(each.low for each in operands.values()):
         zeros = graph.cast(_zeros(graph, next(iter(operands.values())).value), DOUBLE)
         lows = graph.op("Concat", *(each.low or zeros for each in operands.values()), axis=1)
-        is_over = op(
-            "Greater", op("GatherElements", lows, place, axis=1), op("Gather", cuts[1], at)
-        )
-        right = op("Or", right, op("And", op("Equal", value, cut), is_over))
+        low = op("GatherElements", lows, position, axis=1)
+        is_over = op("Greater", low, op("Gather", thresholds[1], at))
+        right = op("Or", right, op("And", op("Equal", value, threshold), is_over))
     if exceptions:
         key = op("Add", op("Gather", offsets, at), value)
         key = body.cast(op("Where", op("IsNaN", key), np.float64(-1), key), INT64)
@@ -204,7 +220,7 @@ def _descend(graph: Graph, splits: Splits, operands: dict[int, Operand]) -> str:
         right = op("Xor", right, body.cast(is_listed, bool))
     right = op("Or", right, op("And", op("IsNaN", value), op("Gather", missing_right, at)))
     child = op("Gather", children, op("Add", op("Add", at, at), body.cast(right, INT64)))
-    body.add_output(f"{body.prefix}_still_goes_on", goes_on, bool, [])
+    body.add_output(f"{body.prefix}_still_keep_going", keep_going, bool, [])
     body.add_output(f"{body.prefix}_child", child, INT64, ["N", 1])
     roots = _zeros(graph, next(iter(operands.values())).value)
     n_steps = np.int64(max(splits.tree.max_depth, 1))
@@ -220,7 +236,7 @@ def _add_outputs(graph: Graph, model: Any, leaves: str, taken: set[str]) -> None
 
     def add(name: str, table: NDArray[Any], indices: str) -> None:
         value = graph.op("Gather", table, indices)
-        graph.add_output(_unused(name, taken), value, table.dtype, ["N", *table.shape[1:]])
+        graph.add_output(_unique_name(name, taken), value, table.dtype, ["N", *table.shape[1:]])
 
     for output, classes in enumerate(classes_of(model)):
         suffix = f"_{output}" if tree.n_outputs > 1 else ""
@@ -229,7 +245,7 @@ def _add_outputs(graph: Graph, model: Any, leaves: str, taken: set[str]) -> None
         add(f"probabilities{suffix}", tree.value[:, output, : len(classes)], leaves)
     if not tree._n_classes:
         add("prediction", tree._predictions, leaves)
-    graph.add_output(_unused("leaf", taken), leaves, INT64, ["N"])
+    graph.add_output(_unique_name("leaf", taken), leaves, INT64, ["N"])
 
 
 def _labels(classes: NDArray[Any]) -> NDArray[Any]:

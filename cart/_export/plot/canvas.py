@@ -1,19 +1,19 @@
-"""Drawing on Matplotlib in points, with users' text kept as text."""
+"""Drawing on Matplotlib axes in points. Text is never interpreted as maths or TeX."""
 
 from typing import Any
 
 from cart._utils.optional_imports import import_extra
 
-INK, FAINT_INK, LINE, TRACK = "#1c2329", "#5a646d", "#aab3bb", "#e6e9ec"
-AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
+BLACK, GREY, LINE_COLOUR, BAR_BACKGROUND = "#1c2329", "#5a646d", "#aab3bb", "#e6e9ec"
+PLAIN_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 LINE_HEIGHT = 1.3  # In font sizes.
 POINTS_PER_INCH = 72
-TITLE_ROOM = 30  # Above axes that have the figure to themselves.
-HINTING = 1.06  # On screen, text may be this much wider than its outline.
+TITLE_ROOM = 30  # Points left above the axes, if the figure has no others.
+TEXT_WIDTH_MARGIN = 1.06  # On screen, text may be this much wider than its outline.
 
 
-def axes_or_current(ax: Any, purpose: str) -> Any:
-    return import_extra("matplotlib.pyplot", "plot", purpose).gca() if ax is None else ax
+def matplotlib(module: str) -> Any:
+    return import_extra(f"matplotlib.{module}", "plot", "Plotting")
 
 
 class Canvas:
@@ -22,18 +22,18 @@ class Canvas:
     def __init__(self, ax: Any, font_size: float) -> None:
         self.ax, self.font_size, self.line = ax, font_size, LINE_HEIGHT * font_size
         self.texts: list[Any] = []
-        self._matplotlib = import_extra("matplotlib", "plot", "plot_tree")
-        self._measure = import_extra("matplotlib.textpath", "plot", "plot_tree").text_to_path
 
     def width(self, *lines: str, is_bold: bool = False) -> float:
         weight = "bold" if is_bold else "normal"
-        font = self._matplotlib.font_manager.FontProperties(size=self.font_size, weight=weight)
-        measure = self._measure.get_text_width_height_descent
-        return HINTING * max((float(measure(line, font, False)[0]) for line in lines), default=0)
+        font = matplotlib("font_manager").FontProperties(size=self.font_size, weight=weight)
+        measure = matplotlib("textpath").text_to_path.get_text_width_height_descent
+        return TEXT_WIDTH_MARGIN * max(
+            (float(measure(line, font, False)[0]) for line in lines), default=0
+        )
 
     def fit(self, width: float, height: float, may_shrink: bool) -> None:
         """Clear the axes, and grow the figure until a drawing of this size fits in them."""
-        ax, figure = self.ax, self.ax.figure.figure  # The second is for subfigures.
+        ax, figure = self.ax, self.ax.figure.figure  # The first may be a subfigure.
         title = ax.get_title()
         ax.clear()
         ax.set_title(title)
@@ -50,8 +50,8 @@ class Canvas:
         ax.set_ylim(height + spare_height / 2, -spare_height / 2)
 
     def text(self, x: float, y: float, text: str, align: str = "center", **style: Any) -> None:
-        """`y` is the middle of the text."""
-        style = {"color": INK, "fontsize": self.font_size, "zorder": 4} | AS_TYPED | style
+        """Draw text that is vertically centred on `y`."""
+        style = {"color": BLACK, "fontsize": self.font_size, "zorder": 4} | PLAIN_TEXT | style
         self.texts.append(self.ax.text(x, y, text, ha=align, va="center", **style))
 
     def box(
@@ -59,16 +59,21 @@ class Canvas:
     ) -> None:
         shape = f"round,pad=0,rounding_size={rounding}" if rounding else "square,pad=0"
         style = {"linewidth": 0, "zorder": 3, "clip_on": False} | style
-        kind = self._matplotlib.patches.FancyBboxPatch
+        kind = matplotlib("patches").FancyBboxPatch
         self.ax.add_artist(kind((x, y), width, height, shape, **style))
 
     def path(self, xs: list[float], ys: list[float], width: float) -> None:
-        style = {"color": LINE, "solid_capstyle": "butt", "solid_joinstyle": "round", "zorder": 1}
-        self.ax.add_artist(self._matplotlib.lines.Line2D(xs, ys, linewidth=width, **style))
+        style = {
+            "color": LINE_COLOUR,
+            "solid_capstyle": "butt",
+            "solid_joinstyle": "round",
+            "zorder": 1,
+        }
+        self.ax.add_artist(matplotlib("lines").Line2D(xs, ys, linewidth=width, **style))
 
     def bar(self, x: float, y: float, width: float, parts: list[tuple[float, str]]) -> None:
         height = 0.7 * self.font_size
-        self.box(x, y - height / 2, width, height, facecolor=TRACK)
+        self.box(x, y - height / 2, width, height, facecolor=BAR_BACKGROUND)
         for length, colour in parts:
             self.box(x, y - height / 2, length * width, height, facecolor=colour)
             x += length * width

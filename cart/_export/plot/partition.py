@@ -1,4 +1,4 @@
-"""The rectangles that a tree cuts in one or two columns."""
+"""The decision regions of a tree in one or two columns."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from cart._estimators.base import BaseTree
 from cart._export.colours import Colours
-from cart._export.plot.canvas import AS_TYPED, FAINT_INK, INK, axes_or_current
+from cart._export.plot.canvas import BLACK, GREY, PLAIN_TEXT, matplotlib
 from cart._input.features import Feature
 from cart._input.raw import TIMES
-from cart._inspect.columns import Column, Columns
+from cart._inspect.columns import Column, read_columns
 from cart._inspect.formatting import DAY, PER_SECOND, printable
-from cart._inspect.node_values import NodeValues, read_outcomes
+from cart._inspect.node_values import NodeValues, read_y
 from cart._inspect.splits import Rule, Splits
 from cart._utils.checks import is_count, refuse
-from cart._utils.optional_imports import import_extra
 
 MAX_POINTS = 3000
 MAX_TICKS = 30
@@ -26,10 +26,10 @@ Spans = list[tuple[float, float]]  # Category i spans from i - 0.5 to i + 0.5.
 Region = dict[int, Spans]  # By plotted column.
 
 
-def plot_partition(model: Any, X: Any, y: Any, features: Any = None, *, ax: Any = None) -> Any:
+def plot_partition(model: BaseTree, X: Any, y: Any, features: Any = None, *, ax: Any = None) -> Any:
     """Draw the tree's regions in one or two columns under the rows of X, and return the axes.
 
-    Any other column that the tree splits on is held at its median or commonest level in X.
+    Any other column that the tree splits on is held at its median or most frequent category in X.
 
     Parameters
     ----------
@@ -44,71 +44,78 @@ def plot_partition(model: Any, X: Any, y: Any, features: Any = None, *, ax: Any 
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import cart
+    >>> X, y = [[1, 5], [2, 6], [3, 4]], ["no", "yes", "no"]
+    >>> ax = cart.plot_partition(cart.DecisionTreeClassifier().fit(X, y), X, y)
     """
-    splits, node_values = Splits(model), NodeValues(model)
+    splits, nodes = Splits(model), NodeValues(model)
     plotted = _plotted_columns(splits, features)
-    columns, n_rows = Columns(splits, X), len(model.apply(X))
-    outcomes = read_outcomes(node_values, y, n_rows)[:, 0]
+    columns = read_columns(splits, X, [*plotted, *splits.tree._used])
+    leaves, y = model._beside("apply", X, y)
+    targets = read_y(nodes, y, len(leaves))[:, 0]
     scales = [Scale(splits.feature(index), columns[index]) for index in plotted]
-    colours = Colours(node_values, splits.tree.feature < 0)
-    ax = axes_or_current(ax, "plot_partition")
-    patches = import_extra("matplotlib.patches", "plot", "plot_partition")
+    colours = Colours(nodes, splits.tree.feature < 0)
+    ax = ax or matplotlib("pyplot").gca()
     random = np.random.default_rng(0)
     rows = np.flatnonzero(np.all([np.isfinite(scale.codes) for scale in scales], axis=0))
     rows = random.permutation(rows)[:MAX_POINTS]
 
-    whole = {index: [scale.limits] for index, scale in zip(plotted, scales, strict=True)}
+    bounds = {index: [scale.limits] for index, scale in zip(plotted, scales, strict=True)}
     corners, tints, steps = [], [], []
-    for leaf, region in _regions(splits, columns, whole):
+    for leaf, region in _regions(splits, columns, bounds):
         for span in region[plotted[0]]:
-            left, right = scales[0].place(np.array(span))
-            for rise in region[plotted[1]] if len(plotted) > 1 else [(0, 1)]:
-                low, high = scales[1].place(np.array(rise)) if len(plotted) > 1 else rise
+            left, right = scales[0].position(np.array(span))
+            for y_span in region[plotted[1]] if len(plotted) > 1 else [(0, 1)]:
+                low, high = scales[1].position(np.array(y_span)) if len(plotted) > 1 else y_span
                 corners.append([(left, low), (right, low), (right, high), (left, high)])
                 tints.append(colours.tint(leaf))
-            steps.append((node_values.predictions[leaf, 0], left, right))
-    collections = import_extra("matplotlib.collections", "plot", "plot_partition")
-    style = {"facecolors": tints, "edgecolors": FAINT_INK, "linewidths": 0.5}
+            steps.append((nodes.predictions[leaf, 0], left, right))
+    style = {"facecolors": tints, "edgecolors": GREY, "linewidths": 0.5}
     style["transform"] = ax.transData if len(plotted) > 1 else ax.get_xaxis_transform()
-    ax.add_collection(collections.PolyCollection(corners, **style), autolim=False)
+    ax.add_collection(matplotlib("collections").PolyCollection(corners, **style), autolim=False)
 
     points = [scale.scatter(rows, random) for scale in scales]
-    if len(plotted) == 1 and node_values.labels:
-        points.append(outcomes[rows] + random.uniform(-JITTER, JITTER, len(rows)))
-        _name_ticks(ax.yaxis, node_values.names[0])
+    if len(plotted) == 1 and nodes.labels:
+        points.append(targets[rows] + random.uniform(-JITTER, JITTER, len(rows)))
+        _name_ticks(ax.yaxis, nodes.names[0])
     elif len(plotted) == 1:
-        points.append(outcomes[rows])
-        ax.hlines(*zip(*steps, strict=True), color=INK, linewidth=2, zorder=3)
-        ax.set_ylabel("Outcome, and the prediction as a line")
-    colour_of = colours.of_class.__getitem__ if node_values.labels else colours.of_number
-    fills = [colour_of(outcome) for outcome in outcomes[rows].tolist()]
-    edges = "white" if node_values.labels else FAINT_INK
+        points.append(targets[rows])
+        ax.hlines(*zip(*steps, strict=True), color=BLACK, linewidth=2, zorder=3)
+        ax.set_ylabel("Target, and the prediction as a line")
+    colour_of = colours.of_class.__getitem__ if nodes.labels else colours.of_number
+    fills = [colour_of(target) for target in targets[rows].tolist()]
+    edges = "white" if nodes.labels else GREY
     ax.scatter(*points, c=fills or None, s=16, edgecolors=edges, linewidths=0.3, zorder=2)
     for scale, axis, set_limits in zip(
         scales, (ax.xaxis, ax.yaxis), (ax.set_xlim, ax.set_ylim), strict=False
     ):
         scale.label(axis)
-        set_limits(*scale.place(np.array(scale.limits)))
+        set_limits(*scale.position(np.array(scale.limits)))
 
-    keys = [patches.Patch(color=colour) for _, colour in colours.legend]
+    keys = [matplotlib("patches").Patch(color=colour) for _, colour in colours.legend]
     legend = ax.legend(keys, ["key"] * len(keys), framealpha=0.9, loc="best")
     for text, (name, _) in zip(legend.get_texts(), colours.legend, strict=True):
-        text.set(text=name, **AS_TYPED)
+        text.set(text=name, **PLAIN_TEXT)
     if set(splits.used_columns) - set(plotted):
-        note = "Regions are for the median or commonest value of the other columns"
-        ax.set_title(note, loc="left", fontsize="small", color=FAINT_INK)
+        note = "Regions are for the median or most frequent value of the other columns"
+        ax.set_title(note, loc="left", fontsize="small", color=GREY)
     return ax
 
 
 class Scale:
-    """One plotted column. Times are placed in days, as Matplotlib's dates are."""
+    """One plotted column. Times are measured in days, as Matplotlib's dates are."""
 
     def __init__(self, feature: Feature, column: Column) -> None:
         self.feature = feature
         self.codes = np.where(column.is_missing, np.nan, column.codes).astype(np.float64)
         known = self.codes[np.isfinite(self.codes)]
         if feature.categories:
-            self.codes[self.codes == len(feature.categories)] = np.nan  # New levels have no place.
+            self.codes[self.codes == len(feature.categories)] = (
+                np.nan
+            )  # Unseen categories are not drawn.
             self.limits = -0.5, len(feature.categories) - 0.5
         elif np.abs(known).max(initial=0) > MAX_DRAWN:
             raise ValueError(f"Column {feature.name!r} holds values too large to draw. Rescale it.")
@@ -118,25 +125,25 @@ class Scale:
         else:
             raise ValueError(f"X has no finite value in column {feature.name!r} to plot.")
 
-    def place(self, codes: Any) -> Any:
+    def position(self, codes: Any) -> Any:
         if self.feature.kind not in TIMES:
             return codes
-        dates = import_extra("matplotlib.dates", "plot", "plot_partition")
-        start = 0 if self.feature.kind == "duration" else dates.date2num(np.datetime64(0, "D"))
+        epoch = matplotlib("dates").date2num(np.datetime64(0, "D"))
+        start = 0 if self.feature.kind == "duration" else epoch
         return start + codes / (DAY * PER_SECOND[self.feature.unit])
 
-    def scatter(self, rows: Any, random: "np.random.Generator") -> Any:
+    def scatter(self, rows: Any, random: np.random.Generator) -> Any:
         jitter = random.uniform(-JITTER, JITTER, len(rows)) if self.feature.categories else 0
-        return self.place(self.codes[rows]) + jitter
+        return self.position(self.codes[rows]) + jitter
 
     def label(self, axis: Any) -> None:
         feature = self.feature
         unit = " (days)" if feature.kind == "duration" else " (UTC)" if feature.zone else ""
-        axis.set_label_text(printable(feature.name) + unit, **AS_TYPED)
+        axis.set_label_text(printable(feature.name) + unit, **PLAIN_TEXT)
         if feature.categories:
             _name_ticks(axis, list(map(printable, feature.categories)))
         elif feature.kind in ("date", "datetime"):
-            dates = import_extra("matplotlib.dates", "plot", "plot_partition")
+            dates = matplotlib("dates")
             axis.set_major_locator(dates.AutoDateLocator(tz="UTC"))
             axis.set_major_formatter(dates.ConciseDateFormatter(axis.get_major_locator(), tz="UTC"))
 
@@ -145,7 +152,7 @@ def _name_ticks(axis: Any, names: list[str]) -> None:
     step = -(-len(names) // MAX_TICKS)
     is_crowded = axis.axis_name == "x" and sum(map(len, names[::step])) > 50
     slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-    axis.set_ticks(range(0, len(names), step), names[::step], **AS_TYPED, **slant)
+    axis.set_ticks(range(0, len(names), step), names[::step], **PLAIN_TEXT, **slant)
 
 
 def _plotted_columns(splits: Splits, given: Any) -> list[int]:
@@ -169,9 +176,11 @@ def _plotted_columns(splits: Splits, given: Any) -> list[int]:
     return list(map(int, indices))
 
 
-def _regions(splits: Splits, columns: Columns, whole: Region) -> Iterator[tuple[int, Region]]:
-    typical: dict[int, float] = {}
-    stack = [(0, whole)]
+def _regions(
+    splits: Splits, columns: dict[int, Column], bounds: Region
+) -> Iterator[tuple[int, Region]]:
+    typical = {index: _typical(splits.feature(index), own) for index, own in columns.items()}
+    stack = [(0, bounds)]
     while stack:
         node, region = stack.pop()
         if splits.is_leaf(node):
@@ -181,15 +190,14 @@ def _regions(splits: Splits, columns: Columns, whole: Region) -> Iterator[tuple[
         is_left, rest = split.unseen_left, region
         for rule in (split.rule, *split.surrogates):
             if rule.column in region:
-                *sides, unplaced = _part(rule, rest[rule.column])
+                *sides, undecided = _split_spans(rule, rest[rule.column])
                 for child, spans in zip((node + 1, splits.rights[node]), sides, strict=True):
-                    stack += [(child, rest | {rule.column: spans})] * bool(spans)
-                rest = rest | {rule.column: unplaced}
-                if not unplaced:
+                    if spans:
+                        stack.append((child, rest | {rule.column: spans}))
+                rest = rest | {rule.column: undecided}
+                if not undecided:
                     break
                 continue
-            if rule.column not in typical:
-                typical[rule.column] = _typical(rule.feature, columns[rule.column])
             side = _side(rule, typical[rule.column])
             if side is not None:
                 is_left = side
@@ -210,24 +218,24 @@ def _typical(feature: Feature, column: Column) -> float:
 
 
 def _side(rule: Rule, code: float) -> bool | None:
-    """Whether a value goes left, or None if the rule cannot place it."""
+    """Return whether a value goes left, or None if the rule does not apply to it."""
     if rule.feature.categories:
         return True if code in rule.left else False if code in rule.right else None
     return None if np.isnan(code) else (code <= rule.threshold) == rule.below_left
 
 
-def _part(rule: Rule, spans: Spans) -> tuple[Spans, Spans, Spans]:
-    """What goes left, what goes right, and what the rule cannot place."""
+def _split_spans(rule: Rule, spans: Spans) -> tuple[Spans, Spans, Spans]:
+    """Return the spans that go left, that go right, and that the rule does not apply to."""
     if not rule.feature.categories:
-        cut = rule.threshold
-        below = [(low, min(high, cut)) for low, high in spans if low < cut]
-        above = [(max(low, cut), high) for low, high in spans if high > cut]
+        threshold = rule.threshold
+        below = [(low, min(high, threshold)) for low, high in spans if low < threshold]
+        above = [(max(low, threshold), high) for low, high in spans if high > threshold]
         return (below, above, []) if rule.below_left else (above, below, [])
     parts: tuple[Spans, Spans, Spans] = [], [], []
     sides = dict.fromkeys(rule.left, 0) | dict.fromkeys(rule.right, 1)
     for low, high in spans:
-        for level in range(round(low + 0.5), round(high + 0.5)):
-            own = parts[sides.get(level, 2)]
-            start = own.pop()[0] if own and own[-1][1] == level - 0.5 else level - 0.5
-            own.append((start, level + 0.5))
+        for category in range(round(low + 0.5), round(high + 0.5)):
+            own = parts[sides.get(category, 2)]
+            start = own.pop()[0] if own and own[-1][1] == category - 0.5 else category - 0.5
+            own.append((start, category + 0.5))
     return parts

@@ -4,14 +4,14 @@ from typing import Any
 
 from cart._estimators.cross_validated import CrossValidatedTree
 from cart._export.colours import CLASS_COLOURS
-from cart._export.plot.canvas import FAINT_INK, axes_or_current
+from cart._export.plot.canvas import GREY, matplotlib
 from cart._inspect.formatting import count_text
 from cart._inspect.splits import fitted_tree
 
 MAX_MARKED_SIZES = 40
 
 
-def plot_pruning(cv_model: Any, *, ax: Any = None) -> Any:
+def plot_pruning(cv_model: CrossValidatedTree, *, ax: Any = None) -> Any:
     """Draw the held-out loss of each tree on the pruning path, and return the axes.
 
     Parameters
@@ -23,6 +23,12 @@ def plot_pruning(cv_model: Any, *, ax: Any = None) -> Any:
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import cart
+    >>> model = cart.DecisionTreeClassifierCV().fit([[1], [2]] * 10, ["no", "yes"] * 10)
+    >>> ax = cart.plot_pruning(model)
     """
     n_chosen = fitted_tree(cv_model).n_leaves
     if not isinstance(cv_model, CrossValidatedTree):
@@ -30,25 +36,23 @@ def plot_pruning(cv_model: Any, *, ax: Any = None) -> Any:
             "plot_pruning needs a DecisionTreeClassifierCV or DecisionTreeRegressorCV, "
             f"not a {type(cv_model).__name__}."
         )
-    sizes, losses, errors = (
-        cv_model.cv_results_[key] for key in ("n_leaves", "mean_loss", "std_error")
-    )
-    ax, (blue, orange, *_) = axes_or_current(ax, "plot_pruning"), CLASS_COLOURS
+    results = cv_model.cv_results_
+    sizes, losses, errors = results["n_leaves"], results["mean_loss"], results["std_error"]
+    ax, (blue, orange, *_) = ax or matplotlib("pyplot").gca(), CLASS_COLOURS
     marker = "." if len(sizes) <= MAX_MARKED_SIZES else None
     ax.plot(sizes, losses, color=blue, marker=marker, label="Held-out loss")
     band = {"color": blue, "alpha": 0.18, "linewidth": 0, "label": "± 1 standard error"}
     ax.fill_between(sizes, losses - errors, losses + errors, **band)
     if cv_model.rule == "1se":
-        bar = (losses + errors)[losses.argmin()]
-        ax.axhline(bar, color=FAINT_INK, linestyle=":", label="Least loss + 1 standard error")
+        limit = (losses + errors)[losses.argmin()]
+        ax.axhline(limit, color=GREY, linestyle=":", label="Lowest loss + 1 standard error")
     label = f"Chosen: {count_text(n_chosen, 'leaf', 'leaves')}"
     ax.plot(n_chosen, losses[sizes == n_chosen][0], "o", color=orange, markersize=9, label=label)
     ax.set_xscale("log")
     ax.xaxis.set_major_formatter("{x:,g}")
+    has_room = sizes.max() < 300
     ax.xaxis.set_minor_formatter(
-        lambda size, _: (
-            f"{size:g}" if size >= 1 and sizes.max() < 300 and f"{size:g}"[0] in "25" else ""
-        )
+        lambda size, _: f"{size:g}" if has_room and size in (2, 5, 20, 50, 200) else ""
     )
     loss = (cv_model.cv_loss or cv_model.criterion).replace("_", " ")
     ax.set(xlabel="Leaves", ylabel=f"Cross-validated loss ({loss})")

@@ -1,11 +1,13 @@
 """The tree as one SQL expression."""
 
+import inspect
 import math
 import warnings
 from collections import Counter
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
+from cart._estimators.base import BaseTree
 from cart._export.sql.dialects import DIALECTS, Dialect
 from cart._inspect.node_values import NodeValues
 from cart._inspect.splits import Rule, Split, Splits
@@ -13,53 +15,83 @@ from cart._utils.checks import check_choice, refuse
 
 # SQLite's parser runs out of stack at about 16 nested CASEs.
 MAX_NESTING = 8
+# As a default, this shows no default in the signature, and lets the error list the choices.
+REQUIRED: Any = inspect.Parameter.empty
 
 
 def export_sql(
-    model: Any, *, dialect: str = "ansi", output: str = "predict", target_class: Any = None
+    model: BaseTree,
+    *,
+    dialect: Literal["ansi", "sqlite", "duckdb", "postgres"] = REQUIRED,
+    output: Literal["predict", "proba", "leaf"] = "predict",
+    target_class: Any = None,
 ) -> str:
     """Return one SQL expression over the model's columns that scores a row as the model does.
 
     Parameters
     ----------
     model : fitted estimator
-    dialect : {"ansi", "sqlite", "duckdb", "postgres"}, default="ansi"
+    dialect : {"ansi", "sqlite", "duckdb", "postgres"}
+        Required. None of them suits MySQL or MariaDB, which read ``"x"`` as a string. With
+        "postgres", a tree of over 200 leaves is wrapped in a subquery to avoid slow JIT
+        compilation. To run "ansi" on PostgreSQL, first run ``SET jit = off``.
     output : {"predict", "proba", "leaf"}, default="predict"
-        What `predict`, one column of `predict_proba`, or `apply` gives. A model with several
-        outputs gives an array, which in SQLite is JSON.
+        The result of `predict`, one column of `predict_proba`, or the result of `apply`. A model
+        with several outputs gives an array, which in SQLite is JSON.
     target_class : label, optional
         The class for "proba", or a list with one for each output. By default the second of two.
 
     Returns
     -------
     str
+
+    Examples
+    --------
+    >>> import cart
+    >>> model = cart.DecisionTreeClassifier().fit([[1], [2]], ["no", "yes"])
+    >>> print(cart.export_sql(model, dialect="postgres"))
+    CASE
+      WHEN "x0" <= 1.5 THEN 'no'
+      ELSE 'yes'
+    END
     """
-    language = DIALECTS[check_choice("dialect", dialect, DIALECTS)]()
+    if dialect is REQUIRED:
+        refuse("dialect", None, f"given, as one of {', '.join(map(repr, DIALECTS))}")
+    writer = DIALECTS[check_choice("dialect", dialect, DIALECTS)]()
     check_choice("output", output, ("predict", "proba", "leaf"))
     if target_class is not None and output != "proba":
         raise ValueError("target_class needs output='proba'.")
     splits = Splits(model)
-    if language.ignores_case:
-        _warn_of_case(splits, dialect)
-    result = _results(NodeValues(model), language, output, target_class)
-    return result(0) if splits.is_leaf(0) else "\n".join(_case(splits, language, result))
+    if writer.ignores_case:
+        _check_case_of_names(splits, dialect)
+    result = _leaf_writer(NodeValues(model), writer, output, target_class)
+    if splits.is_leaf(0):
+        # In ORDER BY and GROUP BY, a bare integer would refer to a column by its position.
+        return f"CASE WHEN 1 = 1 THEN {result(0)} END"
+    return writer.finish("\n".join(_case_lines(splits, writer, result)), splits.tree.n_leaves)
 
 
-def _warn_of_case(splits: Splits, dialect: str) -> None:
-    counts = Counter(feature.name.lower() for feature in splits.tree._schema._features or ())
-    names = [splits.feature(column).name for column in splits.tree._used.tolist()]
-    if unclear := [name for name in names if counts[name.lower()] > 1]:
-        warnings.warn(
-            f"{dialect} ignores the case of names, so it may take another column for "
-            f"{', '.join(map(repr, unclear))}. Rename such columns and refit.",
-            stacklevel=3,
+def _check_case_of_names(splits: Splits, dialect: str) -> None:
+    def folded(name: str) -> bytes:
+        return name.encode(errors="replace").lower()  # The databases fold only ASCII letters.
+
+    used = [splits.feature(column).name for column in splits.tree._used.tolist()]
+    counts = Counter(folded(feature.name) for feature in splits.tree._schema._features or ())
+    if ambiguous := [name for name in used if counts[folded(name)] > 1]:
+        message = (
+            f"{dialect} ignores the case of names, so it may read another column for "
+            f"{', '.join(map(repr, ambiguous))}. Rename such columns and refit."
         )
+        if len(set(map(folded, used))) < len(used):  # No table can have all the used columns.
+            raise ValueError(message)
+        warnings.warn(message, stacklevel=3)
 
 
-def _case(splits: Splits, dialect: Dialect, result: Callable[[int], str]) -> list[str]:
+def _case_lines(splits: Splits, dialect: Dialect, result: Callable[[int], str]) -> list[str]:
     # A split nests its smaller side and leaves the larger to the later arms of the same CASE, so
     # n leaves nest at most log2(n) deep. Past MAX_NESTING, tests are joined by AND instead.
-    lines = ["CASE"]
+    features = map(splits.feature, splits.tree._used.tolist())
+    lines = ["CASE", *(f"  {arm}" for feature in features for arm in dialect.type_checks(feature))]
     stack: list[tuple[int, int, tuple[str, ...]] | str] = ["END", (0, 1, ())]
     while stack:
         item = stack.pop()
@@ -73,7 +105,7 @@ def _case(splits: Splits, dialect: Dialect, result: Callable[[int], str]) -> lis
             lines.append(f"{indent}{arm} {result(node)}")
             continue
         is_left = splits.n_leaves[node + 1] <= splits.n_leaves[splits.rights[node]]
-        smaller, test = splits.child(node, is_left), _goes(splits[node], is_left, dialect)
+        smaller, test = splits.child(node, is_left), _branch_test(splits[node], is_left, dialect)
         stack.append((splits.child(node, not is_left), nesting, tests))
         if splits.is_leaf(smaller) or nesting == MAX_NESTING:
             stack.append((smaller, nesting, (*tests, test)))
@@ -83,8 +115,8 @@ def _case(splits: Splits, dialect: Dialect, result: Callable[[int], str]) -> lis
     return lines
 
 
-def _goes(split: Split, is_left: bool, dialect: Dialect) -> str:
-    """True for just the rows that go that way. For the others it may be false or NULL."""
+def _branch_test(split: Split, is_left: bool, dialect: Dialect) -> str:
+    """Return a test that is true for the rows that go this way, and else false or NULL."""
     rule, takes_missing = split.rule, is_left == split.missing_left
     takes_unseen, is_missing = is_left == split.unseen_left, dialect.is_missing(rule.feature)
     if split.surrogates:
@@ -92,55 +124,49 @@ def _goes(split: Split, is_left: bool, dialect: Dialect) -> str:
             f"WHEN {test} THEN {int(side == is_left)}"
             for each in (rule, *split.surrogates)
             for side in (True, False)
-            if (test := _places(each, side, dialect))
+            if (test := _rule_test(each, side, dialect))
         ]
         arms.append(f"WHEN {is_missing} THEN {int(takes_missing)} ELSE {int(takes_unseen)}")
         return f"CASE {' '.join(arms)} END = 1"
     if rule.feature.categories and takes_unseen:
-        test = dialect.is_among(rule.feature, rule.categories(not is_left), is_negated=True)
+        test = dialect.is_among(rule.feature, rule.categories(not is_left), negate=True)
     else:
-        test = _places(rule, is_left, dialect)
-    if not test:
-        return f"({is_missing})" if takes_missing else "1 = 0"
+        test = _rule_test(rule, is_left, dialect) or "1 = 0"
     return f"({test} OR {is_missing})" if takes_missing else test
 
 
-def _places(rule: Rule, is_left: bool, dialect: Dialect) -> str:
-    """True for the values that the rule itself sends that way. Empty if there are none."""
+def _rule_test(rule: Rule, is_left: bool, dialect: Dialect) -> str:
+    """Return a test for the values that one rule sends this way, or "" if there are none."""
     if rule.feature.categories:
-        return (
-            dialect.is_among(rule.feature, rule.categories(is_left))
-            if rule.categories(is_left)
-            else ""
-        )
+        indices = rule.categories(is_left)
+        return dialect.is_among(rule.feature, indices) if indices else ""
     is_below = is_left == rule.below_left
     if rule.threshold == math.inf:
-        return dialect.is_among(rule.feature, (), is_negated=True) if is_below else ""
+        return dialect.is_among(rule.feature, (), negate=True) if is_below else ""
     return dialect.compare(rule, is_below)
 
 
-def _results(
-    node_values: NodeValues, dialect: Dialect, output: str, target_class: Any
+def _leaf_writer(
+    nodes: NodeValues, dialect: Dialect, output: str, target_class: Any
 ) -> Callable[[int], str]:
     if output == "leaf":
         return str
-    values, spellings = node_values.predictions, None
+    values, labels = nodes.predictions, None
     if output == "proba":
-        indices = _target_indices(node_values.labels, target_class)
-        values = node_values.tree.value[:, range(len(indices)), indices]
-    elif node_values.labels:
-        literals = iter(dialect.literals([label for own in node_values.labels for label in own]))
-        spellings = [[next(literals) for _ in own] for own in node_values.labels]
+        indices = _target_indices(nodes.labels, target_class)
+        values = nodes.tree.value[:, range(len(indices)), indices]
+    elif nodes.labels:
+        literals = iter(dialect.literals([label for own in nodes.labels for label in own]))
+        labels = [[next(literals) for _ in own] for own in nodes.labels]
 
-    def result(node: int) -> str:
-        own = values[node].tolist()
-        if spellings is None:
-            texts = list(map(dialect.result, own))
+    def write(node: int) -> str:
+        if labels is None:
+            texts = list(map(dialect.prediction, values[node].tolist()))
         else:
-            texts = [labels[index] for labels, index in zip(spellings, own, strict=True)]
+            texts = [own[index] for own, index in zip(labels, values[node], strict=True)]
         return texts[0] if len(texts) == 1 else dialect.array.format(", ".join(texts))
 
-    return result
+    return write
 
 
 def _target_indices(labels: list[list[Any]], given: Any) -> list[int]:
@@ -151,6 +177,6 @@ def _target_indices(labels: list[list[Any]], given: Any) -> list[int]:
     try:
         wanted = [given] if len(labels) == 1 else given
         return [own.index(label) for own, label in zip(labels, wanted, strict=True)]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         allowed = f"one of {labels[0][:20]}" if len(labels) == 1 else "a label for each output"
         refuse("target_class", given, allowed)

@@ -4,49 +4,46 @@ import json
 import os
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from cart._estimators.base import FORMAT_VERSION, LEARNED, BaseTree
 from cart._estimators.cross_validated import DecisionTreeClassifierCV, DecisionTreeRegressorCV
 from cart._estimators.trees import DecisionTreeClassifier, DecisionTreeRegressor
-from cart._export.storage.json_values import decode, encode
+from cart._export.storage.json_values import Decoder, encode
 from cart._export.storage.validation import check_model, check_state
 from cart._inspect.splits import fitted_tree
 from cart._model.validation import require
 from cart._utils.checks import is_by_name
 
-ESTIMATORS: dict[str, Any] = {
-    kind.__name__: kind
-    for kind in (
-        DecisionTreeClassifier,
-        DecisionTreeClassifierCV,
-        DecisionTreeRegressor,
-        DecisionTreeRegressorCV,
-    )
-}
+type Estimator = (
+    DecisionTreeClassifier
+    | DecisionTreeClassifierCV
+    | DecisionTreeRegressor
+    | DecisionTreeRegressorCV
+)
+ESTIMATORS = {kind.__name__: kind for kind in get_args(Estimator.__value__)}
 BY_COLUMN = ("monotonic_cst", "categorical_features")
 MAX_FILE_BYTES = 1 << 32
-# What a value of the wrong type or size raises, somewhere between the parser and the tree.
-SIGNS_OF_DAMAGE = (
-    ArithmeticError,
-    AttributeError,
-    LookupError,
-    RecursionError,
-    TypeError,
-    ValueError,
-)
+# What a value of the wrong type or size can raise. RuntimeError includes RecursionError.
+DAMAGE_ERRORS = ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted model as versioned JSON. If that fails, an earlier file stays whole.
+def save(model: BaseTree, path: str | os.PathLike[str]) -> None:
+    """Write a fitted model as versioned JSON. If that fails, an earlier file is unchanged.
 
     Parameters
     ----------
     model : fitted estimator
         A parameter that is code, such as a splitter given as `cv`, is saved as its `repr`.
     path : str or path
+
+    Examples
+    --------
+    >>> import cart
+    >>> model = cart.DecisionTreeClassifier().fit([[1], [2]], ["no", "yes"])
+    >>> cart.save(model, "model.json")
     """
     fitted_tree(model)
     name = next(name for name, kind in ESTIMATORS.items() if isinstance(model, kind))
@@ -62,7 +59,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     _write_atomically(Path(path), text)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str]) -> Estimator:
     """Return the model in a file that `save` wrote.
 
     Parameters
@@ -76,27 +73,32 @@ def load(path: str | os.PathLike[str]) -> Any:
     Raises
     ------
     ValueError
-        If the file is no model, is damaged, is over 4 GiB, or is of a newer format.
+        If the file is not a model, is damaged, is over 4 GiB, or is of a newer format.
+
+    Examples
+    --------
+    >>> import cart
+    >>> model = cart.DecisionTreeClassifier().fit([[1], [2]], ["no", "yes"])
+    >>> cart.save(model, "model.json")
+    >>> cart.load("model.json").predict([[7]]).tolist()
+    ['yes']
     """
-    _check_size(Path(path).stat().st_size, "`save` writes none so large.")
+    _check_size(Path(path).stat().st_size, "`save` cannot have written it.")
     content = Path(path).read_bytes()
     try:
-        state = json.loads(content, object_hook=decode)
+        state = json.loads(content, object_hook=Decoder(len(content)))
         require(state["format"] in range(1, FORMAT_VERSION + 1), "format")
-        model = ESTIMATORS[state["estimator"]]()
+        model: Estimator = ESTIMATORS[state["estimator"]]()
         require(set(state["attributes"]) <= _attributes_of(model), "attributes")
         check_state(state["tree"])
         model.__setstate__(state)
         check_model(model)
-    except SIGNS_OF_DAMAGE as error:
+    except DAMAGE_ERRORS as error:
+        cause = f"no entry {error}" if isinstance(error, KeyError) else str(error)
+        problem = f"is damaged, or is not a cart model. Save the model again. The cause: {cause}"
         if _is_newer(content):
-            remedy = (
-                f"has a newer format than {FORMAT_VERSION}, which this cart reads. Upgrade cart."
-            )
-        else:
-            cause = f"no entry {error}" if isinstance(error, KeyError) else str(error)
-            remedy = f"is damaged, or is no cart model. Save the model again. The cause: {cause}"
-        raise ValueError(f"The file {os.fspath(path)!r} {remedy}") from error
+            problem = f"has a newer format than this cart reads ({FORMAT_VERSION}). Upgrade cart."
+        raise ValueError(f"The file {os.fspath(path)!r} {problem}") from error
     return model
 
 
@@ -108,15 +110,16 @@ def _check_size(n_bytes: int, remedy: str) -> None:
 
 
 def _is_newer(content: bytes) -> bool:
-    # Read plainly, since a newer file may hold values that `decode` does not know.
+    # Parse without the Decoder, since a newer file may hold types that it does not know.
     try:
         return bool(json.loads(content)["format"] > FORMAT_VERSION)
-    except SIGNS_OF_DAMAGE:
+    except DAMAGE_ERRORS:
         return False
 
 
 def _attributes_of(model: BaseTree) -> set[str]:
-    return {*model.get_params(), *LEARNED, *(("ccp_alpha_", "cv_results_") * hasattr(model, "cv"))}
+    from_cv = ("ccp_alpha_", "cv_results_") if hasattr(model, "cv") else ()
+    return {*model.get_params(), *LEARNED, *from_cv}
 
 
 def _encode_attribute(name: str, value: Any) -> Any:
@@ -134,8 +137,8 @@ def _encode_attribute(name: str, value: Any) -> Any:
 
 
 def _without_pandas(name: str, value: Any) -> Any:
-    """The same parameter, where a Series or a frame is matched by label."""
-    if name == "priors" or (name in BY_COLUMN and is_by_name(value)):
+    """Convert a Series or DataFrame to a dict if it is matched by label, and else to an array."""
+    if name in ("priors", "class_weight") or (name in BY_COLUMN and is_by_name(value)):
         return value.to_dict()
     if name == "cost_matrix" and set(value.index) == set(value.columns):
         value = value.loc[sorted(value.index), sorted(value.index)]
@@ -143,15 +146,15 @@ def _without_pandas(name: str, value: Any) -> Any:
 
 
 def _write_atomically(path: Path, text: str) -> None:
-    path = path.resolve()  # A link stays a link.
-    draft = path.with_name(f".cart-{os.urandom(8).hex()}.tmp")
+    path = path.resolve()  # Write through a symbolic link instead of replacing it.
+    temporary = path.with_name(f".cart-{os.urandom(8).hex()}.tmp")
     try:
-        with draft.open("x", encoding="ascii") as file:
+        with temporary.open("x", encoding="ascii") as file:
             if path.exists():
-                shutil.copymode(path, draft)
+                shutil.copymode(path, temporary)
             file.write(text)
             file.flush()
             os.fsync(file.fileno())
-        os.replace(draft, path)
+        os.replace(temporary, path)
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""What a model from a file must meet, beyond what restoring any tree checks."""
+"""The checks of a model from a file, in addition to those of any restored tree."""
 
 from typing import Any
 
@@ -12,10 +12,9 @@ from cart._utils.threads import check_n_jobs
 
 
 def check_state(state: dict[str, Any]) -> None:
-    """Before anything is cast, or sized by a number in the file."""
-    annexes = state["annexes"]
-    tables = [(state["nodes"], NODE), *((annexes[name], own) for name, own in SIDE_TABLES.items())]
-    for fields, dtype in tables:
+    """Check the state before anything is cast, or allocated with a size from the file."""
+    side_tables = [(state["annexes"][name], dtype) for name, dtype in SIDE_TABLES.items()]
+    for fields, dtype in [(state["nodes"], NODE), *side_tables]:
         for name in dtype.names or ():
             require(fields[name].dtype == dtype[name] and fields[name].ndim == 1, f"array {name!r}")
     require(type(state["n_outputs"]) is int, "n_outputs")
@@ -29,6 +28,9 @@ def check_model(model: BaseTree) -> None:
     counts = [model.n_features_in_, model.n_outputs_]
     require(counts == [tree.n_features, tree.n_outputs], "counts of columns")
     require(bool(tree._n_classes) == (model._estimator_type == "classifier"), "estimator")
+    if (names := vars(model).get("output_names_")) is not None:
+        are_text = all(isinstance(name, str) for name in names)
+        require(names.shape == (tree.n_outputs,) and are_text, "output_names_")
     if tree._n_classes:
         _check_classes(model)
     if hasattr(model, "cv"):
@@ -51,8 +53,8 @@ def _check_classes(model: Any) -> None:
         n_listed = len(np.unique(listed["node"].astype(np.int64) * tree.n_outputs + outputs))
         is_complete = n_listed == tree.n_leaves * tree.n_outputs
         require(is_complete and not tree._nodes["to_right"][listed["node"]].any(), "class_weights")
-    shares = tree._side_tables["values"]["value"]
-    require(((shares >= 0) & (shares <= 1)).all(), "values")
+    probabilities = tree._side_tables["values"]["value"]
+    require(((probabilities >= 0) & (probabilities <= 1)).all(), "values")
     if factors is not None:
         require(tree.n_outputs == 1 and (factors.costs > 0).all(), "class_factors")
         for name, own in factors._asdict().items():

@@ -1,0 +1,21 @@
+"""Checks that an export can tell a column's categories apart."""
+
+from collections.abc import Hashable, Iterable
+
+from cart._input.features import Feature
+
+
+def check_distinct(feature: Feature, keys: Iterable[Hashable], export: str) -> None:
+    """Refuse the model if two categories have the same key, which is their form in the export."""
+    first_with_key = {}
+    for key, category in zip(keys, feature.named_categories, strict=True):
+        if key in first_with_key:
+            raise ValueError(
+                f"{export} cannot tell apart the categories {first_with_key[key]!r} and "
+                f"{category!r} of column {feature.name!r}. Convert the column to text and refit."
+            )
+        first_with_key[key] = category
+
+
+def spelled_numbers(feature: Feature) -> dict[float, int]:
+    return {}
