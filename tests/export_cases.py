@@ -1,8 +1,9 @@
-"""Models with every kind of column, and rows that probe their cuts, gaps and levels."""
+"""Models with every kind of column, and rows that probe their splits."""
 
 import math
 from fractions import Fraction
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ HOSTILE = ["R&D <5%", "cost $ in $", 'a"b', "</script>", "it's \\N `x` &amp;", "
 TIMES = ["day", "stamp", "zoned", "span"]
 SIZES = ["XS", "S", "M", "L", "XL", "XXL"]
 DAYS = np.array([0, 1], "m8[D]")
+FIXTURES = Path(__file__).parent / "fixtures"
 ALLOWS_UNSEEN = "ignore::cart.UnseenCategoryWarning"
 
 
@@ -88,8 +90,8 @@ def deep():
 
 @cache
 def probes(name):
-    """The training rows, and for each split one of its rows moved to and beside the cut, to a
-    gap, and to each level and a new one."""
+    """The training rows, and for each split one of its rows moved to and beside the threshold, to
+    a missing value, and to each category and a new one."""
     model, X, _ = fitted(name)
     X = X.astype({"size": object, "code": float})
     tree, paths = model.tree_, model.decision_path(X).tocsc()
@@ -108,16 +110,20 @@ def probes(name):
 
 
 def _values_near(feature, node):
-    cut = float(node["threshold"])
+    threshold = float(node["threshold"])
     if feature.categories:
         return [*feature.categories, "new" if isinstance(feature.categories[0], str) else 99]
-    if feature.kind == "boolean" or (cut == math.inf and feature.is_whole):
+    if feature.kind == "boolean" or (threshold == math.inf and feature.is_whole):
         return []
     if feature.kind == "number" and not feature.is_whole:
-        return [math.nextafter(cut, -math.inf), cut, math.nextafter(cut, math.inf)]
-    if cut == math.inf:
+        return [
+            math.nextafter(threshold, -math.inf),
+            threshold,
+            math.nextafter(threshold, math.inf),
+        ]
+    if threshold == math.inf:
         return []
-    floor = math.floor(Fraction(cut) + Fraction(float(node["residual"])))
+    floor = math.floor(Fraction(threshold) + Fraction(float(node["residual"])))
     if feature.kind == "number":
         return [floor, floor + 1]
     if feature.kind == "date":
@@ -130,7 +136,7 @@ def _values_near(feature, node):
 
 @cache
 def pooled(missing="learn"):
-    """A model on columns of ids among which are gaps and common values, and rows with new ids."""
+    """A model on columns of ids that have missing and common values too, and rows with new ids."""
     rng = np.random.default_rng(0)
 
     def make(first):
@@ -155,3 +161,75 @@ def pooled(missing="learn"):
     X = make(0)
     model = cart.DecisionTreeRegressor(missing=missing).fit(X, rng.normal(size=len(X)))
     return model, make(1000).astype({"account": float})
+
+
+def old_tables():
+    """The training rows of each fixture `format_2/<name>.json`, and the rows that release 0.2.0
+    predicted for `format_2/answers.json`. The fixtures never change, so neither may these."""
+    quarters = pd.period_range("2020Q1", periods=5, freq="Q")
+    days = [f"2024-03-0{day}" for day in range(1, 6)]
+    columns = {
+        "mixed": ([0] * 6 + ["0"] * 3 + ["a"] * 4, [0, "0", "a", 0.0, "0.0", 1, None]),
+        "mixed_distinct": ([1] * 3 + [2.5] * 3 + ["a"] * 3, [1, 2.5, "a", "b", None]),
+        "periods": (quarters[:4].repeat(3), quarters),
+        "iso_text": (np.repeat(days[:4], 3), [*days, "2024-03-01T00:00:00"]),
+        "listed_times": (pd.to_datetime(days[:4]).repeat(3), pd.to_datetime(days)),
+    }
+    tables = {name: [pd.DataFrame({"x": x}) for x in pair] for name, pair in columns.items()}
+    return tables | {"kinds": [make_frame(200), make_frame(40, seed=1)]}
+
+
+def old_model(name):
+    return cart.load(FIXTURES / "format_2" / f"{name}.json")
+
+
+# Columns that are not read as their dtype suggests. Each has four distinct values.
+CONVERTED = {
+    "dates as text": ["2024-02-28", "2024-02-29", "2024-03-01", "2024-03-02"],
+    "blank dates": ["2024-02-28", "", "2024-03-01", "2024-03-02"],
+    "times as text": [f"2024-03-01T09:00:{second}" for second in ("00", "00.25", "00.5", "01")],
+    "zoned text": [f"2024-03-01T09:00:00{zone}" for zone in ("+05:30", "+01:00", "Z", "-04:00")],
+    "clock text": ["09:00:00", "09:30:00", "10:00:00", "17:00:00"],
+    "periods": pd.period_range("2024Q1", periods=4, freq="Q"),
+    "mixed": [0, "1", "a", 2.5],
+}
+
+
+@cache
+def converted(name):
+    """A model with a leaf for each of the four values, its X, and its y."""
+    X, y = pd.DataFrame({"unused": 0.0, "x": CONVERTED[name]}), [0.0, 1.0, 2.0, 3.0]
+    return cart.DecisionTreeRegressor().fit(X, y), X, y
+
+
+def zero_and_its_text():
+    """0 and "0" are one category, so they get the mean of their targets."""
+    X = pd.DataFrame({"x": [0] * 6 + ["0"] * 3 + ["a"] * 4})
+    model = cart.DecisionTreeRegressor().fit(X, [10] * 6 + [20] * 3 + [0] * 4)
+    return model, X, [120 / 9] * 9 + [0] * 4
+
+
+NUMBERS = np.zeros((20, 2))
+FRAME = pd.DataFrame({"town": "a", "day": pd.Timestamp("2024-03-01"), "n": 1.0}, range(20))
+ALTERNATING = np.arange(20) % 2
+ONE_LEAF = {
+    "classes": (cart.DecisionTreeClassifier, NUMBERS, ALTERNATING),
+    "one class": (cart.DecisionTreeClassifier, np.arange(40.0).reshape(20, 2), ["a"] * 20),
+    "one row": (cart.DecisionTreeRegressor, NUMBERS[:1], [3.0]),
+    "numbers": (cart.DecisionTreeRegressor, NUMBERS, ALTERNATING),
+    "two labels": (cart.DecisionTreeClassifier, NUMBERS, np.c_[ALTERNATING, [7] * 20]),
+    "two numbers": (cart.DecisionTreeRegressor, NUMBERS, np.c_[ALTERNATING, [7] * 20]),
+    "classes by CV": (cart.DecisionTreeClassifierCV, NUMBERS, ALTERNATING),
+    "numbers by CV": (cart.DecisionTreeRegressorCV, NUMBERS, [5.0] * 20),
+    "frame": (cart.DecisionTreeClassifier, FRAME, ALTERNATING),
+    "times": (cart.DecisionTreeRegressor, FRAME[["day"]], ALTERNATING),
+    "empty column": (cart.DecisionTreeRegressor, pd.DataFrame({"x": [np.nan] * 20}), ALTERNATING),
+}
+
+
+@cache
+def one_leaf(name):
+    estimator, X, y = ONE_LEAF[name]
+    model = estimator().fit(X, y)
+    assert model.get_n_leaves() == 1
+    return model, X, y

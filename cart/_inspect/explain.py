@@ -10,10 +10,11 @@ from cart._inspect.conditions import Condition, ConditionFormat, branch_conditio
 from cart._inspect.formatting import printable
 from cart._inspect.node_values import NodeValues
 from cart._inspect.splits import Splits
+from cart._utils.pickling import Public
 
 
 @dataclass(frozen=True)
-class Step:
+class Step(metaclass=Public):
     """One split on a row's path to its leaf.
 
     Attributes

@@ -12,10 +12,11 @@ from cart._inspect.conditions import Condition, ConditionFormat, branch_conditio
 from cart._inspect.node_values import NodeValues, per_output, read_y
 from cart._inspect.splits import Splits
 from cart._model.tree import Floats
+from cart._utils.pickling import Public
 
 
 @dataclass(frozen=True)
-class Segment:
+class Segment(metaclass=Public):
     """One leaf. With several outputs, `prediction` and `rates` are tuples.
 
     Attributes

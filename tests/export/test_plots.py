@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
-from export_cases import CASES, HOSTILE, deep, fitted
+from export_cases import CASES, CONVERTED, HOSTILE, converted, deep, fitted
 
 import cart
 
@@ -68,7 +68,7 @@ def test_names_are_not_typeset_as_maths():
     assert [text.get_text() for text in ax.get_legend().get_texts()] == [name, "_z"]
 
 
-def test_long_lists_of_levels_are_shortened():
+def test_long_lists_of_categories_are_shortened():
     X = pd.DataFrame({"town": [f"town {index}" for index in range(200)] * 2})
     texts = cart.plot_tree(cart.DecisionTreeClassifier().fit(X, np.arange(400) % 2))
     assert max(len(text.get_text()) for text in texts if "town" in text.get_text()) < 80
@@ -76,19 +76,19 @@ def test_long_lists_of_levels_are_shortened():
 
 
 @pytest.mark.parametrize("missing", ["learn", "surrogate"])
-@pytest.mark.parametrize("features", [["u"], ["u", "v"], ["level", "u"]])
+@pytest.mark.parametrize("features", [["u"], ["u", "v"], ["town", "u"]])
 def test_each_region_has_the_colour_of_what_is_predicted_in_it(features, missing):
     rng = np.random.default_rng(0)
-    X = pd.DataFrame({"u": rng.random(201), "v": rng.random(201), "level": rng.integers(0, 5, 201)})
-    model = cart.DecisionTreeClassifier(categorical_features=["level"], missing=missing)
+    X = pd.DataFrame({"u": rng.random(201), "v": rng.random(201), "town": rng.integers(0, 5, 201)})
+    model = cart.DecisionTreeClassifier(categorical_features=["town"], missing=missing)
     y = rng.integers(0, 3, 201)
     regions = cart.plot_partition(model.fit(X, y), X, y, features).collections[0]
     corners = np.array([path.vertices[:4] for path in regions.get_paths()])
     points = pd.DataFrame(
-        {"u": X.u.median(), "v": X.v.median(), "level": X.level.mode()[0]}, range(len(corners))
+        {"u": X.u.median(), "v": X.v.median(), "town": X.town.mode()[0]}, range(len(corners))
     )
     points[features] = corners.mean(axis=1)[:, : len(features)]
-    predicted = model.predict(points.assign(level=points.level.round()))
+    predicted = model.predict(points.assign(town=points.town.round()))
     pairs = set(zip(predicted, map(tuple, regions.get_facecolors()), strict=True))
     assert len(pairs) == len({colour for _, colour in pairs}) == len(set(predicted)) > 1
     limits = [np.ptp(regions.axes.get_xlim()), np.ptp(regions.axes.get_ylim())]
@@ -125,3 +125,20 @@ def test_bad_input_is_named():
         cart.plot_partition(model, X, y, ["no such"])
     with pytest.raises(ValueError, match="fill_colors must be"):
         cart.plot_tree(model, fill_colors=["red"])
+
+
+@pytest.mark.parametrize("name", CONVERTED)
+def test_a_partition_of_a_converted_column_puts_each_row_under_its_prediction(name):
+    model, X, y = converted(name)
+    _, steps, points = cart.plot_partition(model, X[["x"]].to_dict("records"), y).collections
+    assert len(points.get_offsets()) == (X.x != "").sum()
+    for x, target in points.get_offsets():
+        lines = steps.get_segments()
+        assert [left[1] for left, right in lines if left[0] <= x <= right[0]] == [target]
+
+
+@pytest.mark.parametrize("function", [cart.plot_partition, cart.segments, cart.error_bound])
+def test_y_in_another_order_than_x_is_refused(function):
+    model, X, y = fitted("classes")
+    with pytest.raises(ValueError, match="order"):
+        function(model, X, pd.Series(y)[::-1])

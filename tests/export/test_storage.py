@@ -4,19 +4,31 @@ import copy
 import datetime as dt
 import json
 import os
+import tracemalloc
+from contextlib import suppress
 from decimal import Decimal
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from export_cases import ALLOWS_UNSEEN, CASES, deep, fitted, pooled, probes
+from export_cases import (
+    ALLOWS_UNSEEN,
+    CASES,
+    CONVERTED,
+    FIXTURES,
+    converted,
+    deep,
+    fitted,
+    old_model,
+    old_tables,
+    pooled,
+    probes,
+)
 
 import cart
 from cart._estimators.base import FORMAT_VERSION
 
 pytestmark = pytest.mark.filterwarnings(ALLOWS_UNSEEN)
-FIXTURES = Path(__file__).parents[1] / "fixtures"
 SMALL_X = pd.DataFrame(
     {
         "age": [20, 25, np.nan, 60, 65, 70, 75, 80],
@@ -115,6 +127,68 @@ def test_a_file_of_each_format_loads(version):
     model = cart.load(FIXTURES / f"format_{version}.json")
     assert model.predict(SMALL_X).tolist() == FIXTURE_Y
     assert model.feature_names_in_.tolist() == ["age", "plan", "joined"]
+
+
+@pytest.mark.parametrize("name", old_tables())
+def test_a_format_2_file_gives_the_answers_of_its_release(name, path):
+    expected = json.loads((FIXTURES / "format_2" / "answers.json").read_text())[name]
+    model, X = old_model(name), old_tables()[name][1]
+    assert model.predict(X).tolist() == expected
+    assert reloaded(model, path).predict(X).tolist() == expected
+
+
+@pytest.mark.parametrize("name", CONVERTED)
+def test_a_loaded_model_converts_its_columns_as_before(name, path):
+    model, X, y = converted(name)
+    assert reloaded(model, path).predict(X[["x"]].to_dict("records")).tolist() == y
+
+
+def array(dtype, shape, values):
+    return {"$": "array", "dtype": dtype, "shape": shape, "values": values}
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        [array("U25000000", [1], ["a"])] * 3,
+        [array("U10000", [1], ["a"])] * 1000,
+        array("S99999999", [1], [{"$": "bytes", "value": "61"}]),
+        array("U99999999", [0], []),
+        array("U5000", [5000], ["a" * 5000] + [""] * 4999),
+        {"$": "scalar", "value": array("U25000000", [], ["a"])},
+        {"$": "tuple", "value": array("f8", [10**6, 0], [])},
+        {"$": "tuple", "value": array("f8", [10**6, -1], [])},
+    ],
+)
+def test_declared_sizes_take_no_more_memory_than_the_file_justifies(value, path):
+    document = json.loads((FIXTURES / "format_2.json").read_text())
+    document["attributes"]["class_weight"] = value
+    path.write_text(json.dumps(document))
+    assert peak_bytes_to_load(path) < 10**6 + 40 * path.stat().st_size
+
+
+def test_a_declared_number_of_columns_takes_no_memory(path):
+    cart.save(cart.DecisionTreeClassifier().fit([[0], [1]], [0, 1]), path)
+    document = json.loads(path.read_text())
+    document["attributes"]["n_features_in_"] = document["tree"]["schema"]["n_features"] = 2**27
+    document["tree"]["nodes"]["feature"]["values"][0] = 2**27 - 1
+    path.write_text(json.dumps(document))
+    assert peak_bytes_to_load(path) < 10**6
+
+
+def peak_bytes_to_load(path):
+    tracemalloc.start()
+    try:
+        with suppress(ValueError):
+            cart.load(path)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def test_labels_of_a_very_wide_dtype_still_load(path):
+    model = cart.DecisionTreeClassifier().fit([[0], [1]], np.array(["a", "b"], "U100000"))
+    assert reloaded(model, path).predict([[0], [1]]).tolist() == ["a", "b"]
 
 
 def test_a_failed_save_leaves_the_earlier_file(path, monkeypatch):

@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from export_cases import deep, fitted
+from export_cases import CONVERTED, converted, deep, fitted
 
 import cart
 
@@ -28,11 +28,11 @@ Y = RNG.normal(size=(300, 2)) + X.fillna(2).to_numpy()[:, :2]
         (cart.DecisionTreeRegressor(), Y),
     ],
 )
-def test_the_twin_predicts_the_same(model, y):
-    twin = pickle.loads(pickle.dumps(cart.to_sklearn(model.fit(X, y))))
-    np.testing.assert_array_equal(twin.apply(X), model.apply(X))
-    np.testing.assert_array_equal(twin.predict(X), model.predict(X))
-    np.testing.assert_allclose(twin.feature_importances_, model.feature_importances_)
+def test_the_result_predicts_the_same(model, y):
+    result = pickle.loads(pickle.dumps(cart.to_sklearn(model.fit(X, y))))
+    np.testing.assert_array_equal(result.apply(X), model.apply(X))
+    np.testing.assert_array_equal(result.predict(X), model.predict(X))
+    np.testing.assert_allclose(result.feature_importances_, model.feature_importances_)
 
 
 def test_shap_values_add_up_to_the_prediction():
@@ -52,15 +52,15 @@ def test_a_tree_five_thousand_deep_converts():
 def test_it_warns_where_float32_changes_the_routing():
     x = [[1e9], [1e9 + 1]]
     with pytest.warns(UserWarning, match="float32.*'x0'"):
-        twin = cart.to_sklearn(cart.DecisionTreeClassifier().fit(x, [0, 1]))
-    assert twin.predict(x).tolist() == [0, 0]
+        result = cart.to_sklearn(cart.DecisionTreeClassifier().fit(x, [0, 1]))
+    assert result.predict(x).tolist() == [0, 0]
 
 
 def test_it_warns_where_costs_change_the_label():
     model = cart.DecisionTreeClassifier(cost_matrix=[[0, 1], [9, 0]]).fit([[0]] * 3, [0, 0, 1])
     with pytest.warns(UserWarning, match="cost_matrix"):
-        twin = cart.to_sklearn(model)
-    np.testing.assert_array_equal(twin.predict_proba([[0]]), model.predict_proba([[0]]))
+        result = cart.to_sklearn(model)
+    np.testing.assert_array_equal(result.predict_proba([[0]]), model.predict_proba([[0]]))
 
 
 @pytest.mark.parametrize(("column", "cause"), [("label", "categories"), ("stamp", "times")])
@@ -73,3 +73,9 @@ def test_it_refuses_categories_and_times(column, cause):
 def test_it_refuses_surrogates():
     with pytest.raises(ValueError, match="surrogate"):
         cart.to_sklearn(fitted("surrogates")[0])
+
+
+@pytest.mark.parametrize("name", CONVERTED)
+def test_it_refuses_columns_that_are_read_as_times_or_categories(name):
+    with pytest.raises(ValueError, match=f"holds {'categories' if name == 'mixed' else 'times'}"):
+        cart.to_sklearn(converted(name)[0])

@@ -41,9 +41,10 @@ def save(model: BaseTree, path: str | os.PathLike[str]) -> None:
 
     Examples
     --------
-    >>> import cart
+    >>> import cart, tempfile
     >>> model = cart.DecisionTreeClassifier().fit([[1], [2]], ["no", "yes"])
-    >>> cart.save(model, "model.json")
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     cart.save(model, f"{folder}/model.json")
     """
     fitted_tree(model)
     name = next(name for name, kind in ESTIMATORS.items() if isinstance(model, kind))
@@ -77,10 +78,11 @@ def load(path: str | os.PathLike[str]) -> Estimator:
 
     Examples
     --------
-    >>> import cart
+    >>> import cart, tempfile
     >>> model = cart.DecisionTreeClassifier().fit([[1], [2]], ["no", "yes"])
-    >>> cart.save(model, "model.json")
-    >>> cart.load("model.json").predict([[7]]).tolist()
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     cart.save(model, f"{folder}/model.json")
+    ...     cart.load(f"{folder}/model.json").predict([[7]]).tolist()
     ['yes']
     """
     _check_size(Path(path).stat().st_size, "`save` cannot have written it.")
