@@ -7,6 +7,7 @@ the library has an equivalent.
 
 import math
 from functools import partial
+from importlib.util import find_spec
 from types import SimpleNamespace
 
 import narwhals as nw
@@ -152,7 +153,16 @@ FITTERS = {
     "XGBoost": fit_xgboost,
     "oneDAL": fit_onedal,
 }
-PEERS = [library for library in FITTERS if library != "cart"]
+MODULES = {
+    "cart": "cart",
+    "scikit-learn": "sklearn.tree",
+    "YDF": "ydf",
+    "LightGBM": "lightgbm",
+    "XGBoost": "xgboost",
+    "oneDAL": "sklearnex",
+}
+# YDF has no build for Python 3.15, and oneDAL none for Arm.
+PEERS = [name for name in FITTERS if name != "cart" and find_spec(MODULES[name].split(".")[0])]
 
 
 def first_rows(X, count):

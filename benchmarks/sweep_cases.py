@@ -66,10 +66,9 @@ def uneven_weights(rows):
 def as_frame(backend, X, n_text=0):
     columns = {f"x{j}": np.ascontiguousarray(X[:, j]) for j in range(X.shape[1])}
     for name, n_categories in zip(list(columns)[:n_text], [4, 12, 60, 200] * n_text, strict=False):
-        categories = np.array([f"category {category}" for category in range(n_categories)], object)
-        columns[name] = categories[
-            (columns[name] * n_categories / 4).astype(int) % n_categories
-        ].tolist()
+        categories = np.array([f"group {code}" for code in range(n_categories)], object)
+        codes = (columns[name] * n_categories / 4).astype(int) % n_categories
+        columns[name] = categories[codes].tolist()
     return nw.from_dict(columns, backend=backend).to_native()
 
 

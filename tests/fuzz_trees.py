@@ -76,11 +76,10 @@ def make_probes(rng, model, X, categorical):
     tree, paths, probes = model.tree_, model.decision_path(X).tocsc(), [X]
     for node in rng.permutation(np.flatnonzero(tree.feature >= 0))[:4]:
         column, threshold = tree.feature[node], tree.threshold[node]
-        values = (
-            [UNSEEN_CATEGORY, 0, 1]
-            if column in categorical
-            else [threshold, np.nextafter(threshold, np.inf)]
-        )
+        if column in categorical:
+            values = [UNSEEN_CATEGORY, 0, 1]
+        else:
+            values = [threshold, np.nextafter(threshold, np.inf)]
         rows = X[[paths.indices[paths.indptr[node]]] * (len(values) + 1)]
         rows[:, column] = [*values, np.nan]
         probes.append(rows)
@@ -102,11 +101,8 @@ def check_sql(rng, model, probes, leaves):
         assert [row[0] for row in connection.execute(query)] == leaves
     dialect = pick(rng, ["ansi", "duckdb"])
     table = DENSE_KINDS["Arrow"](probes) if dialect == "ansi" else pa.table(as_columns(probes))
-    relation = (
-        duckdb_connection()
-        .from_arrow(table)
-        .project(cart.export_sql(model, dialect=dialect, output="leaf"))
-    )
+    expression = cart.export_sql(model, dialect=dialect, output="leaf")
+    relation = duckdb_connection().from_arrow(table).project(expression)
     assert [row[0] for row in relation.fetchall()] == leaves
 
 

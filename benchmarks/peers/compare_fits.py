@@ -52,9 +52,7 @@ def main():
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument(
-        "--seconds", type=float, default=3, help="minimum time to spend on each fit"
-    )
+    parser.add_argument("--seconds", type=float, default=3, help="minimum time for each fit")
     arguments = parser.parse_args()
     for name in arguments.cases or CASES:
         compare(name, arguments.peers, arguments.threads, arguments.seconds)

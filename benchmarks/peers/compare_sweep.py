@@ -13,7 +13,7 @@ from typing import NamedTuple
 # Last on the path, so that the source folder does not hide the installed cart.
 sys.path.append(str(Path(__file__).resolve().parents[2]))
 
-from benchmarks.libraries import FITTERS, PEERS, can_fit, first_rows, fitter
+from benchmarks.libraries import MODULES, PEERS, can_fit, first_rows, fitter
 from benchmarks.measure import fastest
 from benchmarks.sweep_cases import CALLS, FITS, GRID, GRID_CASE, INTERFACES, SHAPES, VALUES, table
 
@@ -50,18 +50,16 @@ def compare_fit(case, seconds):
     trial_rows = max(TRIAL_VALUES // X.shape[1], X.shape[0] // 20)
     if 2 * trial_rows < X.shape[0]:
         times = [fastest(fitter(peer, case, X, y, THREADS, trial_rows), 0.1)[1] for peer in peers]
-        peers = [
-            p for p, time in zip(peers, times, strict=True) if time < MAX_SLOWDOWN * min(times)
-        ]
-    return time_in_turns(
-        {name: fitter(name, case, X, y, THREADS) for name in ["cart", *peers]}, seconds
-    )
+        limit = MAX_SLOWDOWN * min(times)
+        peers = [peer for peer, time in zip(peers, times, strict=True) if time < limit]
+    calls = {name: fitter(name, case, X, y, THREADS) for name in ["cart", *peers]}
+    return time_in_turns(calls, seconds)
 
 
 def compare_call(call, seconds):
     X, y = call.case.load()
     rows, calls = first_rows(X, call.rows), {}
-    for library in FITTERS:
+    for library in ["cart", *PEERS]:
         if library == "cart" or can_fit(library, call.case, X):
             model = fitter(library, call.case, X, y, THREADS, call.training_rows)()
             if method := getattr(model, call.method, None):
@@ -89,21 +87,12 @@ def compare_grid_search(seconds):
 
 
 def compare_import(seconds):
-    modules = {
-        "cart": "cart",
-        "scikit-learn": "sklearn.tree",
-        "YDF": "ydf",
-        "LightGBM": "lightgbm",
-        "XGBoost": "xgboost",
-    }
     run = partial(subprocess.check_call, cwd=tempfile.gettempdir())
-    return time_in_turns(
-        {
-            name: partial(run, [sys.executable, "-c", f"import {module}"])
-            for name, module in modules.items()
-        },
-        seconds,
-    )
+    calls = {
+        name: partial(run, [sys.executable, "-c", f"import {MODULES[name]}"])
+        for name in ["cart", *PEERS]
+    }
+    return time_in_turns(calls, seconds)
 
 
 COMPARISONS = (
@@ -118,9 +107,7 @@ def main():
     parser.add_argument(
         "texts", nargs="*", metavar="TEXT", help="run only the cases whose names contain this"
     )
-    parser.add_argument(
-        "--seconds", type=float, default=1, help="minimum time to spend on each fit"
-    )
+    parser.add_argument("--seconds", type=float, default=1, help="minimum time for each fit")
     parser.add_argument("--chart", metavar="FILE", help="draw the ratios there")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")  # The peers warn a lot.

@@ -70,12 +70,10 @@ def test_surrogates_are_the_best_and_route_missing_values(tuning, seed):
         assert [surrogate.feature for surrogate in surrogates] == best[:2]
         for surrogate in surrogates:
             sides = [surrogate_side([surrogate], row) for row in X[rows]]
-            assert row_weights @ (sides == left) == agreements[surrogate.feature]
-            assert surrogate.agreement == pytest.approx(
-                agreements[surrogate.feature] / row_weights.sum()
-            )
+            agreement = agreements[surrogate.feature]
+            assert row_weights @ (sides == left) == agreement
+            assert surrogate.agreement == pytest.approx(agreement / row_weights.sum())
+        is_left_heavier = row_weights @ left > row_weights @ ~left
         for row in np.flatnonzero(paths[node] & is_missing):
             side = surrogate_side(surrogates, X[row])
-            assert paths[node + 1, row] == (
-                row_weights @ left > row_weights @ ~left if side is None else side
-            )
+            assert paths[node + 1, row] == (is_left_heavier if side is None else side)
