@@ -186,6 +186,7 @@ def old_model(name):
 # Columns that are not read as their dtype suggests. Each has four distinct values.
 CONVERTED = {
     "dates as text": ["2024-02-28", "2024-02-29", "2024-03-01", "2024-03-02"],
+    "months as text": ["2023-11", "2023-12", "2024-01", "2024-02"],
     "blank dates": ["2024-02-28", "", "2024-03-01", "2024-03-02"],
     "times as text": [f"2024-03-01T09:00:{second}" for second in ("00", "00.25", "00.5", "01")],
     "zoned text": [f"2024-03-01T09:00:00{zone}" for zone in ("+05:30", "+01:00", "Z", "-04:00")],

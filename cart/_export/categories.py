@@ -7,7 +7,7 @@ from cart._input.features import Feature
 
 def check_distinct(feature: Feature, keys: Iterable[Hashable], export: str) -> None:
     """Refuse the model if two categories have the same key, which is their form in the export."""
-    first_with_key = {}
+    first_with_key: dict[Hashable, object] = {}
     for key, category in zip(keys, feature.named_categories, strict=True):
         if key in first_with_key:
             raise ValueError(
@@ -15,7 +15,3 @@ def check_distinct(feature: Feature, keys: Iterable[Hashable], export: str) -> N
                 f"{category!r} of column {feature.name!r}. Convert the column to text and refit."
             )
         first_with_key[key] = category
-
-
-def spelled_numbers(feature: Feature) -> dict[float, int]:
-    return {}

@@ -15,6 +15,7 @@ from cart._utils.optional_imports import import_extra
 
 # scikit-learn lacks these criteria. The substitute matters only if the estimator is fitted again.
 SUBSTITUTES = {"chi_square": "gini", "error_rate": "gini"}
+NOT_COPIED = {"categorical_features", "is_categorical_", "output_names_"}
 NODE_FIELDS = {
     "left_child": "children_left",
     "right_child": "children_right",
@@ -61,10 +62,8 @@ def to_sklearn(model: BaseTree) -> Any:
         | {"max_depth": tree.max_depth, "node_count": tree.node_count}
         | {"nodes": nodes, "values": _values(tree)}
     )
-    shared = (set(result.get_params()) | LEARNED) - {"categorical_features", "is_categorical_"}
-    vars(result).update(
-        {name: deepcopy(own) for name, own in vars(model).items() if name in shared}
-    )
+    shared = {*result.get_params(), *LEARNED} - NOT_COPIED
+    vars(result).update({name: deepcopy(vars(model)[name]) for name in shared & set(vars(model))})
     result.criterion = SUBSTITUTES.get(result.criterion, result.criterion)
     result.max_features = "sqrt" if result.max_features == "auto" else result.max_features
     if is_by_name(result.monotonic_cst):

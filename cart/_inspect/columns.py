@@ -1,6 +1,5 @@
 """The columns of a table, both as the user gave them and as the splits compare them."""
 
-import math
 from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cart._input.raw import TIMES, Raw
-from cart._input.sources import is_lazy, open_source
+from cart._input.sources import is_lazy
 from cart._inspect.splits import Splits
 
 
@@ -29,26 +28,25 @@ class Column(NamedTuple):
             return cell.astype("M8[D]")
         return cell if self.raw.form in TIMES else cell.item()
 
-    def exact_code(self, row: int) -> Fraction | float:
-        code = self.codes[row].item()  # A float wider than 64 bits stays a NumPy scalar.
+    def exact_code(self, row: int) -> Any:
+        code = self.codes[row].item()
         if self.residuals is not None:
             return Fraction(code) + Fraction(self.residuals[row])
-        if isinstance(code, int | float) or math.isinf(code):
-            return code if isinstance(code, int) else float(code)
-        return Fraction(*code.as_integer_ratio())
+        if isinstance(code, np.floating):  # A float wider than 64 bits has no Python type.
+            return Fraction(*code.as_integer_ratio()) if np.isfinite(code) else float(code)
+        return code
 
 
 def read_columns(splits: Splits, X: Any, indices: Iterable[int]) -> dict[int, Column]:
     if is_lazy(X):
         raise TypeError("X must be in memory here. Pass X.compute(), or some of its rows.")
     schema, wanted = splits.tree._schema, np.unique(np.fromiter(indices, np.intp))
-    source = open_source(X)
+    source = schema.open(X, wanted)
     positions = schema._positions(source, "the tree", wanted)
     sparse = None if source.sparse is None else source.sparse.tocsc()
     columns = {}
     for index in wanted.tolist():
-        feature = splits.feature(index)
-        title = f"column {feature.name!r}"
+        feature, title = splits.feature(index), schema.title(index)
         if sparse is None:
             raw = source.read_column(positions[index], title)
         else:
@@ -59,5 +57,5 @@ def read_columns(splits: Splits, X: Any, indices: Iterable[int]) -> dict[int, Co
             continue
         codes = read.cells if read.lookup is None else np.append(read.lookup, np.nan)[read.cells]
         is_missing = codes != codes if read.mask is None else (codes != codes) | read.mask
-        columns[index] = Column(raw, codes, is_missing)
+        columns[index] = Column(raw, codes, is_missing, read.residuals)
     return columns

@@ -32,7 +32,11 @@ def test_the_plots_draw_one_leaf(name):
     figure, (left, middle, right) = pyplot.subplots(1, 3)
     texts = [text.get_text() for text in cart.plot_tree(model, ax=left, node_ids=True)]
     assert texts.count("node 0") == 1
-    assert len(cart.plot_partition(model, X, y, ax=middle).collections[0].get_paths()) == 1
+    if name == "empty column":
+        with pytest.raises(ValueError, match="only ids or missing values"):
+            cart.plot_partition(model, X, y, ax=middle)
+    else:
+        assert len(cart.plot_partition(model, X, y, ax=middle).collections[0].get_paths()) == 1
     if "CV" in name:
         assert cart.plot_pruning(model, ax=right).lines[-1].get_xdata().tolist() == [1]
     figure.draw_without_rendering()

@@ -96,6 +96,14 @@ def test_each_region_has_the_colour_of_what_is_predicted_in_it(features, missing
     assert area == pytest.approx(np.prod(limits[: len(features)]))
 
 
+@pytest.mark.parametrize("other", [np.nan, -np.inf, 0.0, 5.0])
+def test_a_column_that_is_not_plotted_follows_predict(other):
+    X = pd.DataFrame({"u": [0, 1] * 4, "v": np.repeat([np.nan, -np.inf, 0, 5], 2)})
+    model, X = cart.DecisionTreeRegressor().fit(X, range(8)), X.assign(v=other)
+    steps = cart.plot_partition(model, X, range(8), "u").collections[1].get_segments()
+    assert sorted(left[1] for left, _ in steps) == model.predict(X[:2]).tolist()
+
+
 @pytest.mark.parametrize("features", [["zoned", "size"], "span", [HOSTILE[1], "day"], "code"])
 @pytest.mark.parametrize("name", ["classes", "two numbers", "surrogates"])
 def test_a_partition_shows_the_rows_with_a_finite_value(name, features):

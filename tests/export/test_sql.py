@@ -233,7 +233,7 @@ def test_sql_scores_times_that_were_text_only_in_training(database, name):
 def test_sql_treats_a_number_and_its_text_as_one_category(database):
     model, X, expected = zero_and_its_text()
     database.fill(X.astype(str))
-    assert database.score(model) == pytest.approx(expected)
+    assert database.score(model).astype(float) == pytest.approx(expected)
 
 
 @only("sqlite")
@@ -377,11 +377,11 @@ def test_sqlite_raises_an_error_for_a_value_that_it_cannot_read(database, column
 @only("postgres")
 def test_postgres_scores_a_large_tree_quickly_with_jit_on(database):
     x = np.arange(3000.0)[:, None]
-    query = f"SELECT sum({cart.export_sql(cart.DecisionTreeRegressor().fit(x, x[:, 0]), dialect='postgres')}) FROM probes"
+    model = cart.DecisionTreeRegressor().fit(x, x[:, 0])
+    query = f"SELECT sum({cart.export_sql(model, dialect='postgres')}) FROM probes"
     run = database.connection.execute
-    run(
-        "CREATE TEMPORARY TABLE probes AS SELECT (i % 3000)::float8 x0 FROM generate_series(1, 100000) i"
-    )
+    rows = "SELECT (i % 3000)::float8 AS x0 FROM generate_series(1, 100000) AS i"
+    run(f"CREATE TEMPORARY TABLE probes AS {rows}")
     run("SET jit = on")
     start = time.perf_counter()
     assert run(query).fetchone()[0] == (np.arange(1, 100_001) % 3000).sum()

@@ -26,7 +26,7 @@ from export_cases import (
 )
 
 import cart
-from cart._estimators.base import FORMAT_VERSION
+from cart._model.state import FORMAT_VERSION
 
 pytestmark = pytest.mark.filterwarnings(ALLOWS_UNSEEN)
 SMALL_X = pd.DataFrame(
@@ -120,6 +120,16 @@ def test_pandas_parameters_keep_their_meaning_and_a_splitter_its_name(path):
     assert restored.cv == repr(KFold(2))
     assert restored.priors == {"yes": 0.9, "no": 0.1}
     assert restored.cost_matrix.tolist() == [[0, 1], [5, 0]]
+
+
+@pytest.mark.parametrize("labels", [["yes", "no"], ["yes", "maybe", "no"], ["z", "a"]])
+def test_a_loaded_model_refits_with_the_same_costs(labels, path):
+    costs = np.arange(1, len(labels) + 1) * (1 - np.eye(len(labels)))
+    model = cart.DecisionTreeClassifier(
+        cost_matrix=pd.DataFrame(costs, labels, labels), class_weight=[pd.Series({"yes": 3})]
+    )
+    refitted = reloaded(model.fit(SMALL_X, SMALL_Y), path).fit(SMALL_X, SMALL_Y)
+    assert_identical(model.__getstate__()["tree"], refitted.__getstate__()["tree"])
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))

@@ -118,6 +118,8 @@ def _note(feature: Feature, dtype: np.dtype[Any]) -> str:
     marker = _missing_marker(feature, dtype)
     unit = f"A count of {feature.unit}. " if feature.kind in TIMES else ""
     unit = "Booleans are 0 and 1. " if feature.kind == "boolean" else unit
+    if dtype == TEXT and feature.origin and feature.named_categories:
+        unit = f"Values are written like {str(feature.categories[0])!r}. "
     return f"{unit}A missing value is {repr(marker) if dtype == TEXT else marker}."
 
 

@@ -23,7 +23,7 @@ JITTER = 0.3
 MAX_DRAWN = 1e305  # Matplotlib overflows on wider axes.
 
 Spans = list[tuple[float, float]]  # Category i spans from i - 0.5 to i + 0.5.
-Region = dict[int, Spans]  # By plotted column.
+Region = dict[int, Spans]  # By column. A column that is not plotted has a single value.
 
 
 def plot_partition(model: BaseTree, X: Any, y: Any, features: Any = None, *, ax: Any = None) -> Any:
@@ -63,9 +63,10 @@ def plot_partition(model: BaseTree, X: Any, y: Any, features: Any = None, *, ax:
     rows = np.flatnonzero(np.all([np.isfinite(scale.codes) for scale in scales], axis=0))
     rows = random.permutation(rows)[:MAX_POINTS]
 
-    bounds = {index: [scale.limits] for index, scale in zip(plotted, scales, strict=True)}
+    whole = {index: [_typical_span(splits.feature(index), own)] for index, own in columns.items()}
+    whole |= {index: [scale.limits] for index, scale in zip(plotted, scales, strict=True)}
     corners, tints, steps = [], [], []
-    for leaf, region in _regions(splits, columns, bounds):
+    for leaf, region in _regions(splits, whole):
         for span in region[plotted[0]]:
             left, right = scales[0].position(np.array(span))
             for y_span in region[plotted[1]] if len(plotted) > 1 else [(0, 1)]:
@@ -162,6 +163,8 @@ def _plotted_columns(splits: Splits, given: Any) -> list[int]:
         best = sorted(splits.used_columns, key=lambda index: -importances[index])[:2]
         usable = (index for index in range(tree.n_features) if splits.feature(index).kind != "id")
         given = sorted(best) or list(islice(usable, 1))
+        if not given:
+            raise ValueError("Every column held only ids or missing values. Use plot_tree instead.")
     items = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
     names = {feature.name: index for index, feature in enumerate(tree._schema.features)}
     indices: list[Any] = [
@@ -176,66 +179,55 @@ def _plotted_columns(splits: Splits, given: Any) -> list[int]:
     return list(map(int, indices))
 
 
-def _regions(
-    splits: Splits, columns: dict[int, Column], bounds: Region
-) -> Iterator[tuple[int, Region]]:
-    typical = {index: _typical(splits.feature(index), own) for index, own in columns.items()}
-    stack = [(0, bounds)]
+def _regions(splits: Splits, whole: Region) -> Iterator[tuple[int, Region]]:
+    """Yield each leaf that part of the region reaches, with that part."""
+    stack = [(0, whole)]
     while stack:
         node, region = stack.pop()
         if splits.is_leaf(node):
             yield node, region
             continue
         split = splits[node]
-        is_left, rest = split.unseen_left, region
         for rule in (split.rule, *split.surrogates):
-            if rule.column in region:
-                *sides, undecided = _split_spans(rule, rest[rule.column])
-                for child, spans in zip((node + 1, splits.rights[node]), sides, strict=True):
-                    if spans:
-                        stack.append((child, rest | {rule.column: spans}))
-                rest = rest | {rule.column: undecided}
-                if not undecided:
-                    break
-                continue
-            side = _side(rule, typical[rule.column])
-            if side is not None:
-                is_left = side
+            *sides, undecided = _split_spans(rule, region[rule.column])
+            for child, spans in zip((node + 1, splits.rights[node]), sides, strict=True):
+                if spans:
+                    stack.append((child, region | {rule.column: spans}))
+            region = region | {rule.column: undecided}
+            if not undecided:
                 break
-            if rule is split.rule and np.isnan(typical[rule.column]):
-                is_left = split.missing_left
-        if all(rest.values()):
-            stack.append((splits.child(node, is_left), rest))
+        else:
+            is_missing = np.isnan(region[split.rule.column][0][0])
+            is_left = split.missing_left if is_missing else split.unseen_left
+            stack.append((splits.child(node, is_left), region))
 
 
-def _typical(feature: Feature, column: Column) -> float:
-    codes = column.codes[~column.is_missing]
+def _typical_span(feature: Feature, column: Column) -> tuple[float, float]:
+    """Return a span that holds only the median or the most frequent category."""
+    codes = column.codes[~column.is_missing].astype(np.float64)
     if not len(codes):
-        return np.nan
+        return np.nan, np.nan
     if feature.categories:
-        return int(np.bincount(codes.astype(np.intp)).argmax())
-    return float(np.quantile(codes.astype(np.float64), 0.5, method="lower"))
-
-
-def _side(rule: Rule, code: float) -> bool | None:
-    """Return whether a value goes left, or None if the rule does not apply to it."""
-    if rule.feature.categories:
-        return True if code in rule.left else False if code in rule.right else None
-    return None if np.isnan(code) else (code <= rule.threshold) == rule.below_left
+        index = int(np.bincount(codes.astype(np.intp)).argmax())
+        return index - 0.5, index + 0.5
+    median = float(np.sort(codes)[(len(codes) - 1) // 2])
+    return median, median
 
 
 def _split_spans(rule: Rule, spans: Spans) -> tuple[Spans, Spans, Spans]:
     """Return the spans that go left, that go right, and that the rule does not apply to."""
+    if np.isnan(spans[0][0]):
+        return [], [], spans
     if not rule.feature.categories:
-        threshold = rule.threshold
-        below = [(low, min(high, threshold)) for low, high in spans if low < threshold]
-        above = [(max(low, threshold), high) for low, high in spans if high > threshold]
+        limit = rule.threshold
+        below = [(low, min(high, limit)) for low, high in spans if low < limit or high <= limit]
+        above = [(max(low, limit), high) for low, high in spans if high > limit]
         return (below, above, []) if rule.below_left else (above, below, [])
     parts: tuple[Spans, Spans, Spans] = [], [], []
     sides = dict.fromkeys(rule.left, 0) | dict.fromkeys(rule.right, 1)
     for low, high in spans:
         for category in range(round(low + 0.5), round(high + 0.5)):
-            own = parts[sides.get(category, 2)]
-            start = own.pop()[0] if own and own[-1][1] == category - 0.5 else category - 0.5
-            own.append((start, category + 0.5))
+            part = parts[sides.get(category, 2)]
+            start = part.pop()[0] if part and part[-1][1] == category - 0.5 else category - 0.5
+            part.append((start, category + 0.5))
     return parts

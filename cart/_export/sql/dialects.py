@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from cart._export.categories import check_distinct, spelled_numbers
+from cart._export.categories import check_distinct
 from cart._input.features import Feature
+from cart._input.parsing.categories import group_by_value
 from cart._input.raw import TIMES, as_category
 from cart._inspect.formatting import PER_SECOND, timestamp_text
 from cart._inspect.splits import Rule
@@ -29,6 +30,7 @@ class Dialect:
     nan = ""  # The NaN literal, if any. cart treats NaN as missing, but SQL as the largest number.
     nul = "CHR(0)"
     quote = '"'
+    rounded_origins: tuple[str | None, ...] = None, "text"  # Of times that may lose nanoseconds.
     text_type = "VARCHAR(4000)"
 
     def __init__(self) -> None:
@@ -37,9 +39,13 @@ class Dialect:
 
     def column(self, feature: Feature) -> str:
         name = self.quote + feature.name.replace(self.quote, 2 * self.quote) + self.quote
-        if feature.origin == "text":  # In times read from text, blank text is a missing value.
-            return f"NULLIF(TRIM(CAST({name} AS {self.text_type})), '')"
-        return name
+        if feature.origin not in ("text", "period") or feature.categories:
+            return name
+        # The times may be stored as text, in which "" is missing and 2024-03 is a month.
+        text = f"TRIM(CAST({name} AS {self.text_type}))"
+        if feature.kind == "date":
+            text = f"CASE WHEN {text} LIKE '____-__' THEN {text} || '-01' ELSE {text} END"
+        return f"NULLIF({text}, '')"
 
     def number_column(self, feature: Feature) -> str:
         return self.column(feature)
@@ -109,7 +115,7 @@ class Dialect:
         if not _has_text(feature):
             return self.number_category_column(feature), self.literals(categories)
         column = self.column(feature)
-        if feature.origin == "mixed" or not all(isinstance(own, str) for own in categories):
+        if not all(isinstance(own, str) for own in categories):  # Only in formats 1 and 2.
             column = f"CAST({column} AS {self.text_type})"
         return column, self.literals(categories)
 
@@ -141,17 +147,14 @@ class Dialect:
 
     def compare_time(self, rule: Rule, sign: str) -> str:
         feature = rule.feature
-        if feature.unit == "ns" and 0 < rule.margin < 2000 and not self.keeps_nanoseconds(feature):
+        is_too_fine = feature.unit == "ns" and rule.margin < 2000 and feature.kind == "datetime"
+        if is_too_fine and feature.origin in self.rounded_origins:
             raise ValueError(
                 f"The tree separates times in column {feature.name!r} that are nanoseconds apart, "
                 "which this dialect would round. Round the column to microseconds and refit."
             )
         literal = self.time_literal(feature, _threshold_in_nanoseconds(rule))
         return f"{self.time_column(feature)} {sign} {literal}"
-
-    def keeps_nanoseconds(self, feature: Feature) -> bool:
-        """Whether `time_column` has the same value as the column, however precise that is."""
-        return feature.kind == "duration"
 
     def time_column(self, feature: Feature) -> str:
         if _is_interval(feature):
@@ -179,6 +182,7 @@ class Dialect:
 class Postgres(Dialect):
     interval = "INTERVAL '{} seconds'"
     nan = "'NaN'::float8"
+    rounded_origins = ("text",)  # Only text can hold nanoseconds in PostgreSQL.
     text_type = "TEXT"
 
     def string(self, value: str) -> str:
@@ -194,9 +198,6 @@ class Postgres(Dialect):
     def prediction(self, value: float) -> str:
         return f"{value!r}::float8"
 
-    def keeps_nanoseconds(self, feature: Feature) -> bool:
-        return feature.origin != "text"  # Only text can hold nanoseconds in PostgreSQL.
-
     def finish(self, expression: str, n_leaves: int) -> str:
         if n_leaves <= MAX_COMPILED_LEAVES:
             return expression
@@ -210,6 +211,7 @@ class DuckDB(Dialect):
     ignores_case = True
     interval = "INTERVAL '{} seconds'"
     nan = "'NaN'::DOUBLE"
+    rounded_origins = ()
     text_type = "VARCHAR"
 
     def compare_time(self, rule: Rule, sign: str) -> str:
@@ -222,9 +224,6 @@ class DuckDB(Dialect):
         literal = f"{kind} '{_time_text(feature, nanoseconds)}{'+00:00' if feature.zone else ''}'"
         test = f"TRY_CAST({self.column(feature)} AS {kind}) {sign} {literal}"
         return f"COALESCE({test}, {in_microseconds})"
-
-    def keeps_nanoseconds(self, feature: Feature) -> bool:
-        return True
 
     def time_category_column(self, feature: Feature) -> str:
         if _is_interval(feature):
@@ -242,6 +241,7 @@ class SQLite(Dialect):
     ignores_case = True
     nul = "char(0)"
     quote = "`"  # In double quotes, the name of an absent column would silently be a string.
+    rounded_origins = ()
     text_type = "TEXT"
 
     def number_column(self, feature: Feature) -> str:
@@ -271,8 +271,9 @@ class SQLite(Dialect):
             return column, literals
         check_distinct(feature, literals, "export_sql")
         # A stored number matches the category that spells it. The + turns off type conversion.
-        for number, index in spelled_numbers(feature).items():
-            literals[index] += f", {self.number(number)}"
+        for value, (category, *_) in group_by_value(feature.named_categories).items():
+            if isinstance(value, int | float) and abs(value) < 2**63:
+                literals[int(feature.index_of[category])] += f", {self.number(value)}"
         return f"+{self.column(feature)}", literals
 
     def type_checks(self, feature: Feature) -> list[str]:
@@ -296,9 +297,6 @@ class SQLite(Dialect):
         message = self.text(f"column {feature.name} must hold {wanted} or NULL, not ")
         error = f"json_extract('{{}}', {message} || quote({column}))"
         return [f"WHEN {column} IS NOT NULL AND NOT ({is_valid}) THEN {error}"]
-
-    def keeps_nanoseconds(self, feature: Feature) -> bool:
-        return True
 
     def time_column(self, feature: Feature, decimals: int = 9) -> str:
         """Rewrite the text as a UTC time with a fixed number of decimals, which sorts correctly."""

@@ -3,17 +3,20 @@
 import json
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
 
-from cart._estimators.base import FORMAT_VERSION, LEARNED, BaseTree
+from cart._estimators.base import LEARNED, BaseTree
 from cart._estimators.cross_validated import DecisionTreeClassifierCV, DecisionTreeRegressorCV
 from cart._estimators.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from cart._export.storage.json_values import Decoder, encode
 from cart._export.storage.validation import check_model, check_state
+from cart._input.class_weights import _read_costs
 from cart._inspect.splits import fitted_tree
+from cart._model.state import FORMAT_VERSION
 from cart._model.validation import require
 from cart._utils.checks import is_by_name
 
@@ -49,11 +52,8 @@ def save(model: BaseTree, path: str | os.PathLike[str]) -> None:
     fitted_tree(model)
     name = next(name for name, kind in ESTIMATORS.items() if isinstance(model, kind))
     state, known = model.__getstate__(), _attributes_of(ESTIMATORS[name]())
-    attributes = {
-        key: _encode_attribute(key, value)
-        for key, value in state["attributes"].items()
-        if key in known
-    }
+    kept = {key: value for key, value in state["attributes"].items() if key in known}
+    attributes = {key: _encode_attribute(model, key, value) for key, value in kept.items()}
     document = {"estimator": name} | encode(state | {"attributes": {}}) | {"attributes": attributes}
     text = json.dumps(document, allow_nan=False, separators=(",", ":"))
     _check_size(len(text), "Prune the model, or pickle it.")
@@ -124,13 +124,9 @@ def _attributes_of(model: BaseTree) -> set[str]:
     return {*model.get_params(), *LEARNED, *from_cv}
 
 
-def _encode_attribute(name: str, value: Any) -> Any:
+def _encode_attribute(model: Any, name: str, value: Any) -> Any:
     try:
-        if hasattr(value, "loc"):
-            value = _without_pandas(name, value)
-        elif hasattr(value, "__array__") and not isinstance(value, np.generic):
-            value = np.asarray(value)
-        return encode(value)
+        return encode(_without_pandas(model, name, value))
     except TypeError as error:
         if name in LEARNED:
             message = f"{name} cannot be saved: {error}. Use text or numbers as labels."
@@ -138,13 +134,20 @@ def _encode_attribute(name: str, value: Any) -> Any:
         return repr(value)
 
 
-def _without_pandas(name: str, value: Any) -> Any:
-    """Convert a Series or DataFrame to a dict if it is matched by label, and else to an array."""
-    if name in ("priors", "class_weight") or (name in BY_COLUMN and is_by_name(value)):
-        return value.to_dict()
-    if name == "cost_matrix" and set(value.index) == set(value.columns):
-        value = value.loc[sorted(value.index), sorted(value.index)]
-    return np.asarray(value)
+def _without_pandas(model: Any, name: str, value: Any) -> Any:
+    """Convert a Series or DataFrame to a dict or an array that means the same to `fit`."""
+    if name == "class_weight" and isinstance(value, list):
+        return [_without_pandas(model, name, own) for own in value]
+    if not hasattr(value, "loc"):
+        is_array = hasattr(value, "__array__") and not isinstance(value, np.generic)
+        return np.asarray(value) if is_array else value
+    if name == "cost_matrix":
+        with suppress(ValueError):
+            if len(value) == len(model.classes_):
+                return _read_costs(value, model.classes_)
+        return value.T.to_dict()
+    is_by_label = name in ("priors", "class_weight") or (name in BY_COLUMN and is_by_name(value))
+    return value.to_dict() if is_by_label else np.asarray(value)
 
 
 def _write_atomically(path: Path, text: str) -> None:
