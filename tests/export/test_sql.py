@@ -386,3 +386,9 @@ def test_postgres_scores_a_large_tree_quickly_with_jit_on(database):
     start = time.perf_counter()
     assert run(query).fetchone()[0] == (np.arange(1, 100_001) % 3000).sum()
     assert time.perf_counter() - start < 5  # Compiling the expression takes over 40 s.
+
+
+def test_sqlite_refuses_integers_that_it_would_round():
+    model = leaf_for_each_value(np.array([2**64 - 2, 2**64 - 1], np.uint64))
+    with pytest.raises(ValueError, match=r"above 2\*\*63 in column 'x'"):
+        cart.export_sql(model, dialect="sqlite")

@@ -265,6 +265,14 @@ class SQLite(Dialect):
     def prediction(self, value: float) -> str:
         return repr(value).replace("inf", "9e999")
 
+    def compare(self, rule: Rule, is_below: bool) -> str:
+        if rule.feature.is_whole and rule.threshold >= 2**63 and rule.margin < 2**12:
+            raise ValueError(
+                f"SQLite would round the integers above 2**63 in column {rule.feature.name!r}, "
+                "which the tree separates. Subtract the column's minimum and refit."
+            )
+        return super().compare(rule, is_below)
+
     def category_operands(self, feature: Feature) -> tuple[str, list[str]]:
         column, literals = super().category_operands(feature)
         if feature.origin in TIME_ORIGINS or not _has_text(feature):

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 DTYPE = re.compile(r"O|[biuf]\d{1,2}|[US]\d{1,9}|[mM]8(\[\w{1,12}\])?")
 MAX_EMPTY_SIZE = 16
-VALUE_TYPES = {"U": {str}, "S": {bytes}} | {kind: {int} for kind in "iumM"}
+VALUE_TYPES: dict[str, set[type]] = {"U": {str}, "S": {bytes}, **{k: {int} for k in "iumM"}}
 BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 
 
