@@ -37,9 +37,8 @@ class Colours:
         else:
             self.low, self.high = float(values.min()), float(values.max())
             self.darkest = HIGHEST if given is None else _as_hex(given, 1)[0]
-            fractions = np.linspace(
-                0, 1, N_SHADES_IN_LEGEND if self.low < self.high else 1
-            ).tolist()
+            n_shades = N_SHADES_IN_LEGEND if self.low < self.high else 1
+            fractions = np.linspace(0, 1, n_shades).tolist()
             steps = [self.low * (1 - fraction) + self.high * fraction for fraction in fractions]
             self.legend = [(number_text(step, 0), self.of_number(step)) for step in steps]
 

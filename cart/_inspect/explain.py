@@ -23,7 +23,8 @@ class Step(metaclass=Public):
     feature : str
         The name of the split's column.
     value : object
-        The row's value there, or None if it is missing. Times are NumPy's, in UTC if zoned.
+        The row's value there, or None if it is missing. Times are NumPy's, in UTC if zoned,
+        unless they were given as text or Periods.
     condition : str
         Why the row went the way it did.
     before, after : float or dict

@@ -119,18 +119,18 @@ class NodeValues:
         return [[printable(name) for name in own] for own in names]
 
 
-def read_y(node_values: NodeValues, y: Any, n_rows: int) -> NDArray[Any]:
+def read_y(nodes: NodeValues, y: Any, n_rows: int) -> NDArray[Any]:
     """Return y by row and output, as numbers or as indices into the model's classes."""
-    targets = read_targets(y, n_rows, are_labels=bool(node_values.labels))
-    if targets.n_outputs != node_values.tree.n_outputs:
+    targets = read_targets(y, n_rows, are_labels=bool(nodes.labels))
+    if targets.n_outputs != nodes.tree.n_outputs:
         raise ValueError(
-            f"y has {targets.n_outputs} outputs, but the model has {node_values.tree.n_outputs}."
+            f"y has {targets.n_outputs} outputs, but the model has {nodes.tree.n_outputs}."
         )
     values = targets.values.reshape(n_rows, targets.n_outputs)
-    if not node_values.labels:
+    if not nodes.labels:
         return values
     indices = values.astype(np.intp)
-    for output, (known, given) in enumerate(zip(node_values.labels, targets.classes, strict=True)):
+    for output, (known, given) in enumerate(zip(nodes.labels, targets.classes, strict=True)):
         index_of = {label: index for index, label in enumerate(known)}
         unknown = [label for label in plain_labels(given) if label not in index_of]
         if unknown:

@@ -64,46 +64,44 @@ def segments(model: BaseTree, X: Any = None, y: Any = None) -> list[Segment]:
     >>> [(leaf.rule, leaf.rows, leaf.prediction) for leaf in cart.segments(model)]
     [('x0 <= 1.5', 1, 10.0), ('x0 > 1.5', 2, 25.0)]
     """
-    splits, node_values = Splits(model), NodeValues(model)
+    splits, nodes = Splits(model), NodeValues(model)
     if X is None and y is not None:
         raise ValueError("segments needs X to go with y.")
-    rows, means = node_values.rows, None
-    rates = node_values.rates if node_values.labels else None
+    rows, means = nodes.rows, None
+    rates = nodes.rates if nodes.labels else None
     total = rows[0]
     if X is not None:
         leaves, y = model._beside("apply", X, y)
         counts, total = np.bincount(leaves, minlength=len(rows)), len(leaves)
         rows = counts.tolist()
-        if y is not None and node_values.labels:
-            rates = _leaf_means(node_values, leaves, counts, y)
+        if y is not None and nodes.labels:
+            rates = _leaf_means(nodes, leaves, counts, y)
         elif y is not None:
-            means = _leaf_means(node_values, leaves, counts, y)[:, :, 0]
+            means = _leaf_means(nodes, leaves, counts, y)[:, :, 0]
     return [
         Segment(
             leaf,
             rule,
             rows[leaf],
             rows[leaf] / (total or 1),
-            node_values.prediction(leaf) if means is None else per_output(means[leaf].tolist()),
-            None if rates is None else node_values.by_label(rates[leaf]),
+            nodes.prediction(leaf) if means is None else per_output(means[leaf].tolist()),
+            None if rates is None else nodes.by_label(rates[leaf]),
         )
         for leaf, rule in _rules(splits)
     ]
 
 
 def _rules(splits: Splits) -> Iterator[tuple[int, str]]:
-    condition_format = ConditionFormat()
+    formatter = ConditionFormat()
     # For each column on the path to a node: its combined condition and the alternatives in words.
     stack: list[tuple[int, dict[int, tuple[Condition, list[str]]]]] = [(0, {})]
     while stack:
         node, path = stack.pop()
         if splits.is_leaf(node):
-            parts = [
-                f"({' or '.join(options)})"
-                if len(options) > 1 and len(path) > 1
-                else " or ".join(options)
-                for _, options in path.values()
-            ]
+            parts = []
+            for _, alternatives in path.values():
+                text = " or ".join(alternatives)
+                parts.append(f"({text})" if len(alternatives) > 1 and len(path) > 1 else text)
             yield node, " and ".join(parts) or "all rows"
             continue
         split = splits[node]
@@ -111,17 +109,17 @@ def _rules(splits: Splits) -> Iterator[tuple[int, str]]:
             condition, column = branch_condition(split, is_left), split.rule.column
             if column in path:
                 condition = path[column][0] & condition
-            merged = path | {column: (condition, condition_format.alternatives(condition))}
+            merged = path | {column: (condition, formatter.alternatives(condition))}
             stack.append((splits.child(node, is_left), merged))
 
 
 def _leaf_means(
-    node_values: NodeValues, leaves: NDArray[np.intp], counts: NDArray[np.intp], y: Any
+    nodes: NodeValues, leaves: NDArray[np.intp], counts: NDArray[np.intp], y: Any
 ) -> Floats:
-    tree, targets = node_values.tree, read_y(node_values, y, len(leaves))
+    tree, targets = nodes.tree, read_y(nodes, y, len(leaves))
     means = np.zeros((tree.node_count, tree.n_outputs, tree.max_n_classes))
     outputs = np.arange(tree.n_outputs)
-    if node_values.labels:
+    if nodes.labels:
         np.add.at(means, (leaves[:, None], outputs, targets), 1)
         means /= counts.clip(1)[:, None, None]
     else:

@@ -142,3 +142,10 @@ def test_onnx_scores_an_old_model_as_it_was_trained(name):
 def test_onnx_refuses_an_old_model_with_a_number_and_its_text():
     with pytest.raises(ValueError, match="categories 0 and '0' of column 'x'"):
         cart.export_onnx(old_model("mixed"))
+
+
+def test_onnx_refuses_a_category_that_is_its_marker_for_missing_values():
+    X = np.array([[1], [2**64 - 1]], np.uint64)
+    model = cart.DecisionTreeClassifier(categorical_features=[0]).fit(X, [0, 1])
+    with pytest.raises(ValueError, match=f"missing value as {2**64 - 1}, which is a category"):
+        cart.export_onnx(model)

@@ -230,11 +230,11 @@ def test_other_files_are_refused(content, message, path):
         cart.load(path)
 
 
-def places(value, trail=()):
+def key_paths(value, trail=()):
     yield trail
     keys = value if isinstance(value, dict) else range(len(value) if type(value) is list else 0)
     for key in list(keys)[: None if isinstance(value, dict) else 3]:
-        yield from places(value[key], (*trail, key))
+        yield from key_paths(value[key], (*trail, key))
 
 
 @pytest.mark.parametrize("missing", ["learn", "surrogate"])
@@ -242,7 +242,7 @@ def test_a_tampered_file_is_refused_or_still_predicts(missing, path):
     model = cart.DecisionTreeClassifier(missing=missing, cost_matrix=1 - np.eye(3))
     cart.save(model.fit(SMALL_X, FIXTURE_Y), path)
     document, n_refused = json.loads(path.read_text()), 0
-    for *trail, key in list(places(document))[1:]:
+    for *trail, key in list(key_paths(document))[1:]:
         for value in (-1, 2, 2**31 - 1, None, "nan", []):
             damaged = parent = copy.deepcopy(document)
             for step in trail:

@@ -85,9 +85,8 @@ def _input_type(splits: Splits, column: int) -> np.dtype[Any]:
     feature = splits.feature(column)
     if feature.kind in TIMES:
         return INT64
-    if feature.kind == "id" or (feature.pools and feature.origin != "number"):
-        return TEXT
-    if any(isinstance(category, str) for category in feature.named_categories):
+    has_text = any(isinstance(category, str) for category in feature.named_categories)
+    if has_text or feature.kind == "id" or (feature.pools and feature.origin != "number"):
         return TEXT
     integers: list[Any] = [category for category in feature.categories if isinstance(category, int)]
     if feature.is_whole:
@@ -107,11 +106,9 @@ def _unique_name(name: str, taken: Container[Any]) -> str:
 
 
 def _missing_marker(feature: Feature, dtype: np.dtype[Any]) -> Any:
-    return (
-        _unique_name("", feature.index_of)
-        if dtype == TEXT
-        else MISSING_INTEGERS.get(dtype, math.nan)
-    )
+    if dtype == TEXT:
+        return _unique_name("", feature.index_of)
+    return MISSING_INTEGERS.get(dtype, math.nan)
 
 
 def _note(feature: Feature, dtype: np.dtype[Any]) -> str:
@@ -148,18 +145,22 @@ def _matrix(
 
 
 def _operand(graph: Graph, cells: str, feature: Feature, dtype: np.dtype[Any]) -> Operand:
-    op, marker, n_categories = graph.op, _missing_marker(feature, dtype), len(feature.categories)
+    op, n_categories = graph.op, len(feature.categories)
     named = feature.named_categories  # Any other value gets the next index.
     low = None
     if dtype == DOUBLE and not n_categories:
         return Operand(cells)
-    is_missing = (
-        op("IsNaN", cells) if dtype == DOUBLE else op("Equal", cells, np.array(marker, dtype))
-    )
+    marker = np.array(_missing_marker(feature, dtype), dtype)
+    is_missing = op("IsNaN", cells) if dtype == DOUBLE else op("Equal", cells, marker)
     if n_categories or dtype == TEXT:
         categories: list[Any] = [*map(str, named)] if dtype == TEXT else [*named]
-        keys = np.array(categories or [marker], dtype)
+        keys = np.array(categories or [marker.item()], dtype)
         check_distinct(feature, keys[: len(named)].tolist(), "export_onnx")
+        if marker.item() in named:
+            raise ValueError(
+                f"export_onnx marks a missing value as {marker}, which is a category of column "
+                f"{feature.name!r}. Convert the column to text and refit."
+            )
         if dtype == UINT64:  # The hash table takes only signed keys.
             cells, keys = graph.cast(cells, INT64), keys.view(INT64)
         value = graph.cast(graph.look_up(cells, keys, range(len(keys)), len(named)), DOUBLE)
@@ -191,10 +192,8 @@ def _descend(graph: Graph, splits: Splits, operands: dict[int, Operand]) -> str:
         operand_index[node], missing_right[node] = positions[rule.column], not split.missing_left
         if rule.feature.categories:
             # The threshold sends all categories where unseen ones go. A table lists exceptions.
-            thresholds[0, node], offsets[node] = (
-                np.inf if split.unseen_left else -np.inf,
-                node * stride,
-            )
+            thresholds[0, node] = np.inf if split.unseen_left else -np.inf
+            offsets[node] = node * stride
             listed = rule.categories(not split.unseen_left)
             exceptions += [node * stride + category for category in listed]
         else:
@@ -222,7 +221,7 @@ def _descend(graph: Graph, splits: Splits, operands: dict[int, Operand]) -> str:
         right = op("Xor", right, body.cast(is_listed, bool))
     right = op("Or", right, op("And", op("IsNaN", value), op("Gather", missing_right, at)))
     child = op("Gather", children, op("Add", op("Add", at, at), body.cast(right, INT64)))
-    body.add_output(f"{body.prefix}_still_keep_going", keep_going, bool, [])
+    body.add_output(f"{body.prefix}_keep_going_out", keep_going, bool, [])
     body.add_output(f"{body.prefix}_child", child, INT64, ["N", 1])
     roots = _zeros(graph, next(iter(operands.values())).value)
     n_steps = np.int64(max(splits.tree.max_depth, 1))

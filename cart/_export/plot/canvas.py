@@ -27,9 +27,8 @@ class Canvas:
         weight = "bold" if is_bold else "normal"
         font = matplotlib("font_manager").FontProperties(size=self.font_size, weight=weight)
         measure = matplotlib("textpath").text_to_path.get_text_width_height_descent
-        return TEXT_WIDTH_MARGIN * max(
-            (float(measure(line, font, False)[0]) for line in lines), default=0
-        )
+        widths = [float(measure(line, font, False)[0]) for line in lines]
+        return TEXT_WIDTH_MARGIN * max(widths, default=0)
 
     def fit(self, width: float, height: float, may_shrink: bool) -> None:
         """Clear the axes, and grow the figure until a drawing of this size fits in them."""
@@ -63,13 +62,8 @@ class Canvas:
         self.ax.add_artist(kind((x, y), width, height, shape, **style))
 
     def path(self, xs: list[float], ys: list[float], width: float) -> None:
-        style = {
-            "color": LINE_COLOUR,
-            "solid_capstyle": "butt",
-            "solid_joinstyle": "round",
-            "zorder": 1,
-        }
-        self.ax.add_artist(matplotlib("lines").Line2D(xs, ys, linewidth=width, **style))
+        style = {"color": LINE_COLOUR, "solid_capstyle": "butt", "solid_joinstyle": "round"}
+        self.ax.add_artist(matplotlib("lines").Line2D(xs, ys, linewidth=width, zorder=1, **style))
 
     def bar(self, x: float, y: float, width: float, parts: list[tuple[float, str]]) -> None:
         height = 0.7 * self.font_size

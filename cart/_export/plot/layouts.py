@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 from cart._export.colours import Colours
 from cart._export.plot.canvas import GREY, LINE_COLOUR, Canvas
@@ -134,13 +135,13 @@ class TopDown(Layout):
         root_y = self.label_size(self.shown[0])[1] + 2.3 * em
         for item in self.shown:
             item.x = positions[item.node]
-            item.y = item.parent.y + self.drop(item.parent) if item.parent else root_y
+            item.y = item.parent.y + self.edge_height(item.parent) if item.parent else root_y
         bottom = max(item.y for item in self.shown)
         for item in self.leaves:
             item.y = bottom
         return width, bottom + self.box_height
 
-    def drop(self, parent: DrawnNode) -> float:
+    def edge_height(self, parent: DrawnNode) -> float:
         return max(self.label_size(child)[1] for child in parent.children) + 3 * self.em
 
     def draw_edge(self, item: DrawnNode, width: float) -> None:
@@ -148,7 +149,7 @@ class TopDown(Layout):
             middle = self.label_size(item)[1] / 2 + self.em
             self.canvas.path([item.x] * 2, [middle, item.y], width)
         else:
-            middle = item.parent.y + self.drop(item.parent) / 2
+            middle = item.parent.y + self.edge_height(item.parent) / 2
             xs, ys = [item.parent.x, item.x, item.x], [item.parent.y, item.parent.y, item.y]
             self.canvas.path(xs, ys, width)
         self.draw_label(item, item.x, middle)
@@ -169,22 +170,15 @@ class Sideways(Layout):
 
     def arrange(self) -> tuple[float, float]:
         canvas, em = self.canvas, self.em
-        n_columns = max(len(item.details) for item in self.leaves)
+        columns = list(zip_longest(*(item.details for item in self.leaves), fillvalue=""))
         self.title_width = canvas.width(*self.titles.values(), is_bold=True)
-        self.widths = [
-            canvas.width(
-                *(item.details[column] for item in self.leaves if column < len(item.details))
-            )
-            for column in range(n_columns)
-        ]
+        self.widths, n_columns = [canvas.width(*column) for column in columns], len(columns)
         self.box_width = self.title_width + sum(self.widths) + (self.bar_width + n_columns + 2) * em
         self.box_height = self.line + 0.5 * em
         positions, height = self.spread(1, self.box_height, 0.4 * em)
         for item in self.shown:
-            item.x = (item.parent.x + 2.6 * em if item.parent else 2 * em) + self.label_size(item)[
-                0
-            ]
-            item.y = positions[item.node]
+            start = item.parent.x + 2.6 * em if item.parent else 2 * em
+            item.x, item.y = start + self.label_size(item)[0], positions[item.node]
         right = max(item.x for item in self.shown)
         for item in self.leaves:
             item.x = right

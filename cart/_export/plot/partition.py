@@ -90,11 +90,9 @@ def plot_partition(model: BaseTree, X: Any, y: Any, features: Any = None, *, ax:
     fills = [colour_of(target) for target in targets[rows].tolist()]
     edges = "white" if nodes.labels else GREY
     ax.scatter(*points, c=fills or None, s=16, edgecolors=edges, linewidths=0.3, zorder=2)
-    for scale, axis, set_limits in zip(
-        scales, (ax.xaxis, ax.yaxis), (ax.set_xlim, ax.set_ylim), strict=False
-    ):
+    for scale, axis in zip(scales, (ax.xaxis, ax.yaxis), strict=False):
         scale.label(axis)
-        set_limits(*scale.position(np.array(scale.limits)))
+        ax.set(**{f"{axis.axis_name}lim": scale.position(np.array(scale.limits))})
 
     keys = [matplotlib("patches").Patch(color=colour) for _, colour in colours.legend]
     legend = ax.legend(keys, ["key"] * len(keys), framealpha=0.9, loc="best")
@@ -114,9 +112,7 @@ class Scale:
         self.codes = np.where(column.is_missing, np.nan, column.codes).astype(np.float64)
         known = self.codes[np.isfinite(self.codes)]
         if feature.categories:
-            self.codes[self.codes == len(feature.categories)] = (
-                np.nan
-            )  # Unseen categories are not drawn.
+            self.codes[self.codes == len(feature.categories)] = np.nan  # Unseen ones are not drawn.
             self.limits = -0.5, len(feature.categories) - 0.5
         elif np.abs(known).max(initial=0) > MAX_DRAWN:
             raise ValueError(f"Column {feature.name!r} holds values too large to draw. Rescale it.")
@@ -167,9 +163,7 @@ def _plotted_columns(splits: Splits, given: Any) -> list[int]:
             raise ValueError("Every column held only ids or missing values. Use plot_tree instead.")
     items = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
     names = {feature.name: index for index, feature in enumerate(tree._schema.features)}
-    indices: list[Any] = [
-        names.get(item, item) if isinstance(item, str) else item for item in items
-    ]
+    indices: list[Any] = [names.get(item) if isinstance(item, str) else item for item in items]
     if not (
         all(is_count(index, 0) and index < tree.n_features for index in indices)
         and len(set(indices)) == len(indices) in (1, 2)

@@ -191,9 +191,8 @@ class Postgres(Dialect):
         return "E" + plain.replace("\\", "\\\\") if "\\" in value else plain
 
     def number(self, value: float) -> str:
-        return (
-            repr(value) if type(value) is float and math.isfinite(value) else super().number(value)
-        )
+        is_plain = isinstance(value, float) and math.isfinite(value)
+        return repr(value) if is_plain else super().number(value)
 
     def prediction(self, value: float) -> str:
         return f"{value!r}::float8"
