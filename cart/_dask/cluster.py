@@ -1,6 +1,7 @@
-"""Rounds of tasks on Dask's current scheduler, and the results that workers keep between them."""
+"""Running tasks on Dask's current scheduler, and keeping their results on the workers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 from uuid import uuid4
 
@@ -8,58 +9,74 @@ import dask
 import numpy as np
 
 FAN_IN = 8
+ROWS_CHANGED = (
+    "A Dask worker was lost, and its partitions cannot be recomputed with their rows in the same "
+    "order, as happens after a merge, shuffle or sort. Try again. To survive the loss of a "
+    "worker, write the table to Parquet and use what you read back."
+)
 
 
-class Sealed:
+class Opaque:
     """Hides a value from Dask, which would search it for tasks and copy it into each."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
 
 
-def _aligned(value: Any) -> Any:
-    """Arrays that crossed the network may start at any byte, and the kernels need them aligned."""
-    if isinstance(value, Sealed):
+def unwrap(value: Any) -> Any:
+    """Open each `Opaque`, and align arrays, which the network may leave at any byte offset."""
+    if isinstance(value, Opaque):
         value = value.value
     if isinstance(value, np.ndarray):
         return value if value.flags.aligned else value.copy(order="K")
     if type(value) is dict:
-        return {key: _aligned(item) for key, item in value.items()}
+        return {key: unwrap(item) for key, item in value.items()}
     if type(value) in (list, tuple):
-        return type(value)(map(_aligned, value))
+        return type(value)(map(unwrap, value))
     if isinstance(value, tuple) and hasattr(value, "_make"):
-        return value._make(map(_aligned, value))
+        return value._make(map(unwrap, value))
     return value
 
 
 def _call(function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*map(_aligned, arguments))
+    return function(*map(unwrap, arguments))
 
 
 def share(value: Any) -> Any:
-    """One task that holds a value for many others."""
-    return dask.delayed(Sealed(value), traverse=False)
+    """Return one task that holds a value for many others."""
+    return dask.delayed(Opaque(value), traverse=False)
 
 
 def task(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Arguments are tasks, or small plain values."""
+    """Return a lazy call. Each argument is a task or a small plain value."""
     name = getattr(function, "__name__", "task")
     return dask.delayed(_call)(function, *arguments, dask_key_name=f"cart-{name}-{uuid4().hex}")
 
 
 def gather(combine: Callable[..., Any], tasks: Sequence[Any]) -> Any:
-    """Combines results on the workers, always in the same order."""
+    """Return a task that combines the results on the workers, always in the same order."""
     while len(tasks) > 1:
         tasks = [task(combine, *tasks[at : at + FAN_IN]) for at in range(0, len(tasks), FAN_IN)]
     return tasks[0]
 
 
 def compute(*tasks: Any) -> Any:
-    return _aligned(dask.compute(*tasks, optimize_graph=False))
+    return unwrap(dask.compute(*tasks, optimize_graph=False))
+
+
+@contextmanager
+def refuse_lost_workers(is_shuffled: bool) -> Iterator[None]:
+    """Raise if a lost worker may have left X from one run of a shuffle and y from another."""
+    client = getattr(dask.base.get_scheduler(), "__self__", None) if is_shuffled else None
+    list_workers = getattr(client, "nthreads", dict)
+    before = list_workers()
+    yield
+    if before.keys() - list_workers().keys():
+        raise RuntimeError(ROWS_CHANGED)
 
 
 class Keeper:
-    """Holds results on the workers. A lost one is made again from the tasks that led to it."""
+    """Keeps results on the workers. Dask recomputes a lost one from the tasks that led to it."""
 
     def __init__(self) -> None:
         self._kept: dict[str, Any] = {}
@@ -70,7 +87,7 @@ class Keeper:
         return list(kept)
 
     def release(self, tasks: Sequence[Any] | None = None) -> None:
-        """By default, all. A traceback may refer to them, so this cannot be left to Python."""
+        """Free some results, or all. Garbage collection would not, while a traceback holds them."""
         for each in list(self._kept.values()) if tasks is None else tasks:
             for value in dict(self._kept.pop(each.key).dask).values():
                 if hasattr(value, "release"):

@@ -1,14 +1,12 @@
 """Dask's collections as aligned partitions, and their reading on the workers."""
 
+import zlib
 from collections.abc import Mapping, Sequence
-from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
-import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._dask.cluster import compute, task
 from cart._input.features import MIN_KEPT_ROWS, Cells
 from cart._input.objects import index_values
 from cart._input.raw import TIMES, Raw, as_categories
@@ -20,7 +18,7 @@ from cart._input.schema import (
     title_of,
     training_table,
 )
-from cart._input.sources import Source, is_lazy, open_source
+from cart._input.sources import Source, open_source
 from cart._input.table import Table
 from cart._input.targets import read_targets
 from cart._input.weights import Weights, kept_rows, read_weights
@@ -46,7 +44,12 @@ class Block(NamedTuple):
             table.rank_column(index, ranks, _gaps(column), values)
         return table
 
-    def take(self, rows: NDArray[np.intp] | slice) -> "Block":
+    def checksum(self) -> list[int]:
+        cells = [column.cells for column in self.columns if column is not None]
+        arrays = [self.matrix, self.targets, self.weights, *cells]
+        return [zlib.crc32(np.ascontiguousarray(own)) for own in arrays if own is not None]
+
+    def take(self, rows: NDArray[np.intp] | slice) -> Block:
         def of(array: Any) -> Any:
             if array is None or isinstance(rows, slice) or not array.flags.c_contiguous:
                 return None if array is None else array[rows]
@@ -83,55 +86,6 @@ def join_blocks(blocks: Sequence[Block]) -> Block:
         columns.append(Cells(cells, joined(masks) if has_mask else None, known.lookup))
     matrices, _, targets, weights = zip(*blocks, strict=True)
     return Block(joined(matrices), columns, joined(targets), joined(weights))
-
-
-def row_blocks(X: Any) -> Any:
-    if isinstance(X, da.Array) and X.ndim == 2 and len(X.chunks[1]) > 1:
-        return X.rechunk({1: -1})
-    return X
-
-
-def pieces_of(values: Any, is_alone: bool = False) -> list[Any]:
-    """Tasks that give some rows each. There are none for a value that all rows share.
-
-    Optimised apart, X and y would each get their own run of a merge or shuffle, and so their own
-    order of rows. So only a collection that is used alone is optimised, and the others must be
-    computed in one call.
-    """
-    if values is None or np.isscalar(values):
-        return []
-    if not is_lazy(values):
-        values = np.asanyarray(values)
-        values = da.from_array(values, values.shape, name=False, asarray=False)
-    pieces = row_blocks(values).to_delayed(optimize_graph=is_alone)
-    return list(pieces.ravel() if isinstance(values, da.Array) else pieces)
-
-
-def aligned(pieces: list[Any], name: str, lengths: Sequence[int]) -> list[Any]:
-    """Tasks that give the rows of `pieces` in pieces of those lengths."""
-    own = compute(*(task(len, piece) for piece in pieces))
-    if sum(own) != sum(lengths):
-        raise ValueError(f"{name} has {sum(own)} rows but X has {sum(lengths)}. They must match.")
-    if tuple(own) == tuple(lengths):
-        return pieces
-    starts, spliced = np.cumsum([0, *own]), []
-    for first, end in pairwise(accumulate(lengths, initial=0)):
-        used = np.flatnonzero((starts[:-1] < end) & (starts[1:] > first))
-        spans = [(max(first - start, 0), end - start) for start in starts[used].tolist()]
-        spliced.append(task(_splice, spans, *(pieces[index] for index in used)))
-    return spliced
-
-
-def _splice(spans: list[tuple[int, int]], *pieces: Any) -> Any:
-    parts = [
-        np.asanyarray(piece)[first:end] for piece, (first, end) in zip(pieces, spans, strict=True)
-    ]
-    return join_pieces(parts) if parts else None
-
-
-def join_pieces(pieces: Sequence[Any]) -> Any:
-    parts = list(map(np.asanyarray, pieces))
-    return (np.ma if any(map(np.ma.isMA, parts)) else np).concatenate(parts)
 
 
 class Digest(NamedTuple):

@@ -1,16 +1,25 @@
 """The data of a fit, kept on Dask's workers."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from operator import getitem
-from typing import Any
+from typing import Any, NoReturn
 
+import dask
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._dask import partitions, work
-from cart._dask.cluster import Keeper, compute, gather, share, task
+from cart._dask import alignment, partitions, work
+from cart._dask.cluster import (
+    ROWS_CHANGED,
+    Keeper,
+    compute,
+    gather,
+    refuse_lost_workers,
+    share,
+    task,
+)
 from cart._dask.growth import Growth
 from cart._dask.merging import merge
 from cart._dask.partitions import Block
@@ -24,7 +33,7 @@ from cart._engine.held_out import HeldOut, Scoring, score_rows
 from cart._engine.parameters import Rules, check_counts, make_rules
 from cart._input.class_weights import class_factors, scoring_factors
 from cart._input.schema import check_shape
-from cart._input.sources import is_sparse
+from cart._input.sources import is_lazy, is_sparse
 from cart._input.targets import Targets
 from cart._input.weights import WeightUnit
 from cart._model.state import restore_tree, tree_state
@@ -36,13 +45,12 @@ from cart._utils.thread_pool import Team
 MAX_ROWS = 2**31 - 1
 SAMPLED_CELLS = 1 << 20  # For the edges of the bins.
 MAX_SAMPLED_ROWS = 1 << 18
-OTHERS = ("y", "sample_weight", "groups")
 
 
 @contextmanager
 def open_training(
     X: Any, others: tuple[Any, Any, Any], parameters: dict[str, Any], are_labels: bool
-) -> Iterator["DaskTraining"]:
+) -> Iterator[DaskTraining]:
     """`others` are y, the weights and the groups."""
     for name, value in (("criterion", "absolute_error"), ("missing", "surrogate")):
         if parameters[name] == value:
@@ -74,40 +82,11 @@ class DaskTraining:
             raise TypeError("X is a Dask array of sparse blocks. Compute it, or make them dense.")
         self._keeper, self._is_weighted = keeper, others[1] is not None
         self._scoring_factors: dict[int | None, list[Floats]] = {}
-        by_input = [partitions.pieces_of(values) for values in (X, *others)]
-        # Through a task of our own, so that releasing it never touches what the caller persisted.
-        kept = iter(keeper.keep([task(_same, piece) for pieces in by_input for piece in pieces]))
-        tables, *by_input = ([next(kept) for _ in pieces] for pieces in by_input)
-        lengths = compute(*(task(len, table) for table in tables))
-        self.n_rows, n_columns = check_shape((sum(lengths), X.shape[1]), MAX_ROWS)
-        columns = [
-            partitions.aligned(pieces, name, lengths) if pieces else [values] * len(lengths)
-            for name, values, pieces in zip(OTHERS, others, by_input, strict=True)
-        ]
-        rows = [row for size, *row in zip(lengths, tables, *columns, strict=True) if size]
-        inputs, self._groups = [row[:3] for row in rows], [row[3] for row in rows]
-        self._starts = np.cumsum([0, *filter(None, lengths)]).tolist()
-
-        options = {
-            name: parameters[name] for name in ("categorical_features", "categorical_penalty")
-        }
-        listed = share(options["categorical_features"])
-        digests = [task(partitions.digest, *row, listed, are_labels) for row in inputs]
-        terms = compute(
-            task(partitions.conclude, gather(partitions.join_digests, digests), share(options))
-        )[0]
-        self._schema, self._whole = terms
-        self.classes = self._whole.classes
-        if not self._whole.heaviest:
-            raise ValueError(
-                "sample_weight is zero for every row. Give some row a positive weight."
-            )
-        shared = share(terms)
-        blocks = keeper.keep([task(partitions.read_block, *row, shared) for row in inputs])
+        with refuse_lost_workers(alignment.check_same_shuffles(X, others)):
+            blocks, n_columns = self._read(X, others, parameters, are_labels), X.shape[1]
 
         step = self.n_rows // max(1024, min(SAMPLED_CELLS // n_columns, MAX_SAMPLED_ROWS)) + 1
         answers = compute(*(task(_sample, block, step) for block in blocks))
-        keeper.release(tables + by_input[0] + by_input[1])
         distinct = {
             index: compute(
                 gather(
@@ -128,13 +107,52 @@ class DaskTraining:
         self._parts = keeper.keep([task(work.encode, block, self._shared) for block in blocks])
         self._blocks = blocks
 
-    def make_folds(self, cv: Any, X: Any, y: Any, groups: Any) -> int:
-        # One worker deals the folds, as a fit in one process would.
-        rows = [task(_fold_inputs, *pair) for pair in zip(self._blocks, self._groups, strict=True)]
-        cv = cv if hasattr(cv, "split") or not np.iterable(cv) else list(cv)
-        (self._folds,) = self._keeper.keep(
-            [task(_deal_folds, share(cv), share(self.classes), *rows)]
+    def _read(
+        self, X: Any, others: Sequence[Any], parameters: dict[str, Any], are_labels: bool
+    ) -> list[Any]:
+        """Learn the schema and the classes, and return a kept `Block` for each partition."""
+        keeper = self._keeper
+        inputs, lengths, given = alignment.align(keeper, X, others)
+        self.n_rows, _ = check_shape((sum(lengths), X.shape[1]), MAX_ROWS)
+        self._starts = np.cumsum([0, *lengths]).tolist()
+
+        options = {key: parameters[key] for key in ("categorical_features", "categorical_penalty")}
+        listed = share(options["categorical_features"])
+        digests = [task(partitions.digest, *row[:3], listed, are_labels) for row in inputs]
+        (terms,) = compute(
+            task(partitions.conclude, gather(partitions.join_digests, digests), share(options))
         )
+        self._schema, self._whole = terms
+        self.classes = self._whole.classes
+        if not self._whole.heaviest:
+            raise ValueError(
+                "sample_weight is zero for every row. Give some row a positive weight."
+            )
+
+        shared = share(terms)
+        read = keeper.keep([task(_read_partition, *row, shared) for row in inputs])
+        pairs = list(zip(read, compute(*(task(getitem, each, 0) for each in read)), strict=True))
+        blocks = keeper.keep([task(_if_unchanged, *pair, 1) for pair in pairs])
+        if "cv" in parameters:
+            self._cv_inputs = keeper.keep([task(_if_unchanged, *pair, 2) for pair in pairs])
+        keeper.release(given + read)
+        return blocks
+
+    def make_folds(self, cv: Any, X: Any, y: Any, groups: Any) -> int:
+        # A splitter is the user's code, so it runs here and not on a worker.
+        if hasattr(cv, "split") and not isinstance(cv, str):
+            if is_lazy(y) or is_lazy(groups):
+                pairs = zip((y, groups), zip(*compute(*self._cv_inputs), strict=True), strict=True)
+                y, groups = (alignment.concatenate(own) if is_lazy(v) else v for v, own in pairs)
+            X = _ShapeOnly(X, self.n_rows)
+            cv = cv.split(X, y) if groups is None else cv.split(X, y, groups)
+        cv = list(cv) if np.iterable(cv) and not isinstance(cv, str) else cv
+        rows = [task(_fold_inputs, *own) for own in zip(self._blocks, self._cv_inputs, strict=True)]
+        # The splitter's indices are large by nature, and the user cannot act on Dask's warning.
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
+            folds = task(_deal_folds, share(cv), share(self.classes), *rows)
+            (self._folds,) = self._keeper.keep([folds])
+        self._keeper.release(self._cv_inputs)
         return int(compute(task(getattr, self._folds, "count"))[0])
 
     def target_range(self) -> tuple[float, float]:
@@ -231,8 +249,39 @@ class DaskTraining:
         return held_out
 
 
-def _same(value: Any) -> Any:
-    return value
+class _ShapeOnly:
+    """The X that a `cv` splitter gets. The real one may not fit in this process."""
+
+    def __init__(self, X: Any, n_rows: int) -> None:
+        self.shape, self.ndim, self._meta = (n_rows, X.shape[1]), 2, X._meta
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, *_: Any, **__: Any) -> NoReturn:
+        raise TypeError(
+            "cv reads X, but with a Dask X a splitter gets only its shape, y and groups. Pass the "
+            "column that it needs as groups, or give cv a list of (training, held-out) positions."
+        )
+
+    __array__ = __iter__ = __getitem__
+
+    def __getattr__(self, name: str) -> NoReturn:
+        if not name.startswith("_") and hasattr(self._meta, name):
+            self[name]
+        raise AttributeError(name)
+
+
+def _read_partition(X: Any, y: Any, weights: Any, groups: Any, terms: Any) -> tuple[Any, ...]:
+    block = partitions.read_block(X, y, weights, terms)
+    return block.checksum(), block, (y, groups)
+
+
+def _if_unchanged(partition: tuple[Any, ...], checksum: list[int], item: int) -> Any:
+    """Refuse a recomputed partition whose rows have moved, since other tasks hold positions."""
+    if partition[0] != checksum:
+        raise RuntimeError(ROWS_CHANGED)
+    return partition[item]
 
 
 def _sample(block: Block, step: int) -> tuple[Block, set[int]]:
@@ -262,7 +311,8 @@ def _root_state(
     return work.State(weights, {0: ids} if len(ids) else {}, {})
 
 
-def _fold_inputs(block: Block, groups: Any) -> list[Any]:
+def _fold_inputs(block: Block, cv_inputs: tuple[Any, Any]) -> list[Any]:
+    _, groups = cv_inputs
     return [block.targets, block.weights, None if groups is None else np.asarray(groups)]
 
 
