@@ -64,7 +64,8 @@ __all__ = [
     "to_sklearn",
 ]
 
-# Pickles refer to everything imported above by its name here, so keep these names.
+# Pickles refer to everything imported above by its name here, so keep these names. Functions
+# need their module changed for that. Classes have the metaclass `Public` instead.
 for _name in dir():
     _value = getattr(_sys.modules[__name__], _name)  # Unlike globals(), it resolves a lazy import.
     if getattr(_value, "__module__", "").startswith("cart.") and not isinstance(_value, _Public):

@@ -104,7 +104,7 @@ class TreeArrays:
         """The features that the splits and their surrogates use."""
         of_splits = self._nodes["feature"][self._nodes["to_right"] > 0]
         features = np.concatenate([of_splits, self._side_tables["surrogates"]["feature"]])
-        return np.flatnonzero(np.bincount(features.clip(0, self.n_features - 1)))
+        return np.unique(features.clip(0, self.n_features - 1)).astype(np.intp)
 
     def _losses(self) -> tuple[Floats, int]:
         """Each node's weight times its impurity, in units of 2 ** exponent, and that exponent."""

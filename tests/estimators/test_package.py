@@ -29,7 +29,7 @@ def test_import_leaves_slow_modules_unloaded():
     assert {"importlib.metadata", "dask", "sklearn", "pandas"}.isdisjoint(loaded)
 
 
-@pytest.mark.parametrize("name", [*cart.__all__, "Tree", "Surrogate"])
+@pytest.mark.parametrize("name", [*cart.__all__, "Tree", "Surrogate", "Segment", "Step"])
 def test_the_source_can_be_read(name):
     keyword = "class" if inspect.isclass(getattr(cart, name)) else "def"
     assert f"{keyword} {name}(" in inspect.getsource(getattr(cart, name))
