@@ -36,7 +36,6 @@ from cart._input.schema import check_shape
 from cart._input.sources import is_lazy, is_sparse
 from cart._input.targets import Targets
 from cart._input.weights import WeightUnit
-from cart._model.state import restore_tree, tree_state
 from cart._model.subtrees import trim_best_first
 from cart._model.tree import Floats, Tree
 from cart._utils.progress import Report
@@ -45,6 +44,7 @@ from cart._utils.thread_pool import Team
 MAX_ROWS = 2**31 - 1
 SAMPLED_CELLS = 1 << 20  # For the edges of the bins.
 MAX_SAMPLED_ROWS = 1 << 18
+SCHEMA_PARAMETERS = ("categorical_features", "categorical_penalty")
 
 
 @contextmanager
@@ -116,21 +116,26 @@ class DaskTraining:
         self.n_rows, _ = check_shape((sum(lengths), X.shape[1]), MAX_ROWS)
         self._starts = np.cumsum([0, *lengths]).tolist()
 
-        options = {key: parameters[key] for key in ("categorical_features", "categorical_penalty")}
-        listed = share(options["categorical_features"])
-        digests = [task(partitions.digest, *row[:3], listed, are_labels) for row in inputs]
-        (terms,) = compute(
-            task(partitions.conclude, gather(partitions.join_digests, digests), share(options))
-        )
-        self._schema, self._whole = terms
+        options = share({key: parameters[key] for key in SCHEMA_PARAMETERS})
+
+        def learn(mixed: set[int]) -> Any:
+            digests = [
+                task(partitions.digest, *row[:3], options, are_labels, mixed) for row in inputs
+            ]
+            whole = gather(partitions.join_digests, digests)
+            return compute(task(partitions.learn_from_digest, whole, options))[0]
+
+        self._schema, self._whole = learn(set())
+        if self._whole.mixed:
+            self._schema, self._whole = learn(self._whole.mixed)
         self.classes = self._whole.classes
         if not self._whole.heaviest:
             raise ValueError(
                 "sample_weight is zero for every row. Give some row a positive weight."
             )
 
-        shared = share(terms)
-        read = keeper.keep([task(_read_partition, *row, shared) for row in inputs])
+        shared = share(self._schema), share(self._whole)
+        read = keeper.keep([task(_read_partition, *row, *shared) for row in inputs])
         pairs = list(zip(read, compute(*(task(getitem, each, 0) for each in read)), strict=True))
         blocks = keeper.keep([task(_if_unchanged, *pair, 1) for pair in pairs])
         if "cv" in parameters:
@@ -150,7 +155,7 @@ class DaskTraining:
         rows = [task(_fold_inputs, *own) for own in zip(self._blocks, self._cv_inputs, strict=True)]
         # The splitter's indices are large by nature, and the user cannot act on Dask's warning.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
-            folds = task(_deal_folds, share(cv), share(self.classes), *rows)
+            folds = task(_make_folds, share(cv), share(self.classes), *rows)
             (self._folds,) = self._keeper.keep([folds])
         self._keeper.release(self._cv_inputs)
         return int(compute(task(getattr, self._folds, "count"))[0])
@@ -160,7 +165,7 @@ class DaskTraining:
         return lowest, highest
 
     def _fold_rows(self, fold: int, side: int) -> list[Any]:
-        pieces = task(_part_fold, self._folds, fold, side, share(self._starts))
+        pieces = task(_fold_by_partition, self._folds, fold, side, share(self._starts))
         return [task(getitem, pieces, index) for index in range(len(self._parts))]
 
     def grow(
@@ -241,10 +246,10 @@ class DaskTraining:
 
     def score(self, tree: Tree, fold: int, loss: str, exponent: int) -> HeldOut:
         scoring = Scoring(loss, exponent, self._scoring_factors.get(fold, []))
-        terms = share((tree_state(tree), self._encoding, self._whole.heaviest, scoring))
+        shared = share((tree, self._encoding, self._whole.heaviest, scoring))
         pairs = zip(self._blocks, self._fold_rows(fold, 1), strict=True)
         held_out: HeldOut = compute(
-            gather(_join_scores, [task(_score, *pair, terms) for pair in pairs])
+            gather(_join_scores, [task(_score, *pair, shared) for pair in pairs])
         )[0]
         return held_out
 
@@ -272,8 +277,8 @@ class _ShapeOnly:
         raise AttributeError(name)
 
 
-def _read_partition(X: Any, y: Any, weights: Any, groups: Any, terms: Any) -> tuple[Any, ...]:
-    block = partitions.read_block(X, y, weights, terms)
+def _read_partition(X: Any, y: Any, weights: Any, groups: Any, *learned: Any) -> tuple[Any, ...]:
+    block = partitions.read_block(X, y, weights, *learned)
     return block.checksum(), block, (y, groups)
 
 
@@ -316,7 +321,7 @@ def _fold_inputs(block: Block, cv_inputs: tuple[Any, Any]) -> list[Any]:
     return [block.targets, block.weights, None if groups is None else np.asarray(groups)]
 
 
-def _deal_folds(cv: Any, classes: list[NDArray[Any]], *pieces: list[Any]) -> Folds:
+def _make_folds(cv: Any, classes: list[NDArray[Any]], *pieces: list[Any]) -> Folds:
     y, weights, groups = (
         None if own[0] is None else np.concatenate(own) for own in zip(*pieces, strict=True)
     )
@@ -324,15 +329,16 @@ def _deal_folds(cv: Any, classes: list[NDArray[Any]], *pieces: list[Any]) -> Fol
     return Folds(cv, np.empty((len(y), 0)), y, groups, Targets(y, classes), weights)
 
 
-def _part_fold(folds: Folds, fold: int, side: int, starts: list[int]) -> list[NDArray[np.intp]]:
+def _fold_by_partition(
+    folds: Folds, fold: int, side: int, starts: list[int]
+) -> list[NDArray[np.intp]]:
     rows = folds[fold][side]
     pieces = np.split(rows, np.searchsorted(rows, starts[1:-1]))
     return [own - start for own, start in zip(pieces, starts, strict=False)]
 
 
-def _score(block: Block, rows: NDArray[np.intp], terms: Any) -> HeldOut:
-    state, encoding, heaviest, scoring = terms
-    tree = restore_tree(state)
+def _score(block: Block, rows: NDArray[np.intp], shared: Any) -> HeldOut:
+    tree, encoding, heaviest, scoring = shared
     weights = np.ones(len(rows)) if block.weights is None else block.weights[rows] / heaviest
     leaves = tree._exact_walk().leaves_of(block.table(encoding.schema, encoding.distinct), rows)
     return score_rows(tree, leaves, block.targets[rows], weights, scoring)

@@ -3,6 +3,8 @@
 This folder must have no `__init__.py`: tests/ is on the path, so it would hide the real `dask`.
 """
 
+from contextlib import contextmanager
+
 import dask
 import pytest
 from distributed import Client, LocalCluster
@@ -14,8 +16,8 @@ def _synchronous_by_default():
         yield
 
 
-@pytest.fixture(scope="session")
-def _client():
+@contextmanager
+def start_cluster():
     with (
         # Workers would otherwise spend half a minute trying to reach one that a test killed.
         dask.config.set({"distributed.comm.timeouts.connect": "3s"}),
@@ -32,11 +34,23 @@ def _client():
         yield client
 
 
+@pytest.fixture(scope="session")
+def shared_client():
+    with start_cluster() as client:
+        yield client
+
+
 @pytest.fixture
-def client(_client):
-    _client.wait_for_workers(2)
-    with dask.config.set({"scheduler": _client, "dataframe.shuffle.method": "p2p"}):
-        yield _client
+def client(shared_client):
+    with dask.config.set({"scheduler": shared_client, "dataframe.shuffle.method": "p2p"}):
+        yield shared_client
+
+
+@pytest.fixture
+def own_client():
+    """A cluster for a test that kills a worker."""
+    with start_cluster() as client, dask.config.set(scheduler=client):
+        yield client
 
 
 @pytest.fixture(params=["sync", "threads", "cluster"])

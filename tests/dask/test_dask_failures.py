@@ -38,7 +38,9 @@ def kill_busiest_worker(client):
     worker = max(client.cluster.workers.values(), key=lambda own: len(held[own.worker_address]))
     address = worker.worker_address
     client.cluster.sync(worker.process.process.kill)
-    while address in client.nthreads():
+    for _ in range(500):
+        if address not in client.nthreads():
+            break
         time.sleep(0.02)
 
 
@@ -62,13 +64,13 @@ def test_bad_data_in_one_partition_is_named(client):
     assert not held_keys(client)
 
 
-def test_killing_a_worker_in_mid_fit_gives_the_same_tree(client):
-    with distributed_above(N), after_two_levels(lambda: kill_busiest_worker(client)):
+def test_killing_a_worker_in_mid_fit_gives_the_same_tree(own_client):
+    with distributed_above(N), after_two_levels(lambda: kill_busiest_worker(own_client)):
         model = cart.DecisionTreeRegressor(max_depth=5).fit(*lazy_frame(NUMBERS, 7))
     assert_same_tree(cart.DecisionTreeRegressor(max_depth=5).fit(FRAME, NUMBERS), model)
 
 
-def test_rows_recomputed_in_another_order_are_refused(client, tmp_path):
+def test_rows_recomputed_in_another_order_are_refused(own_client, tmp_path):
     marker = tmp_path / "lost"
 
     def reverse_after_loss(partition):
@@ -76,7 +78,7 @@ def test_rows_recomputed_in_another_order_are_refused(client, tmp_path):
 
     def lose_worker():
         marker.touch()
-        kill_busiest_worker(client)
+        kill_busiest_worker(own_client)
 
     table = dd.from_pandas(ROWS, 4).map_partitions(reverse_after_loss)
     with (
@@ -87,12 +89,12 @@ def test_rows_recomputed_in_another_order_are_refused(client, tmp_path):
         cart.DecisionTreeRegressor(max_depth=5).fit(table[["a", "b"]], table["c"])
 
 
-def test_a_worker_lost_while_a_shuffle_is_read_is_refused(client):
+def test_a_worker_lost_while_a_shuffle_is_read_is_refused(own_client):
     check = alignment.check_index_order
 
     def check_then_kill(differences):
         check(differences)
-        kill_busiest_worker(client)
+        kill_busiest_worker(own_client)
 
     table = dd.from_pandas(ROWS, 4).shuffle("key", shuffle_method="tasks")
     with (

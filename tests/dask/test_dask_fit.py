@@ -8,7 +8,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from dask_cases import FRAME, LABELS, NUMBERS, N, distributed_above, lazy_frame
+from dask_cases import FRAME, LABELS, NUMBERS, N, distributed_above, in_partitions, lazy_frame
 from helpers import CRITERIA, assert_same_tree, estimator, random_case
 
 import cart
@@ -87,3 +87,47 @@ def test_ids_are_pooled_as_in_one_process():
     assert model.tree_._schema.features == expected.tree_._schema.features
     assert model.tree_._schema.features[1].categories == ("staff", "(other)")
     assert_same_tree(expected, model)
+
+
+DAYS = pd.date_range("2024-01-01", periods=12)
+ISO = DAYS.strftime("%Y-%m-%d").tolist()
+COLUMNS = {
+    "dates as text": pd.array(ISO, "str"),
+    "dates, then times": pd.array([*ISO[:8], *(f"{day}T10:00:00.000000001" for day in ISO[8:])]),
+    "dates, then words": pd.array([*ISO[:4], *"abababab"], "str"),
+    "missing, then dates": pd.array([None] * 4 + ISO[4:], "str"),
+    "blank, then dates": pd.array([""] * 4 + ISO[4:], "str"),
+    "periods": DAYS.to_period("D").array,
+    "numbers, then text": np.array([0, 0, 1, 2, "0", "a", "a", "a", 2.5, 1, 1, 1], object),
+    "booleans, then text": np.array([True, False] * 4 + ["True", "a", "a", "a"], object),
+    "booleans, then numbers": np.array([True, False] * 2 + [2, 3.5] * 4, object),
+    "date objects, then text": np.array([*DAYS.date[:4], *ISO[4:]], object),
+    "date objects, then times": np.array([*DAYS.date[:4], *DAYS[4:] + pd.Timedelta("1h")], object),
+    "missing, then text": np.array([None] * 4 + [np.nan] * 4 + list("abab"), object),
+}
+
+
+@pytest.mark.parametrize("ends", [[4, 8], [0, 5], range(1, 12)], ids=["thirds", "uneven", "rows"])
+@pytest.mark.parametrize("case", COLUMNS)
+def test_a_column_is_read_alike_however_it_is_partitioned(case, ends):
+    X, y = pd.DataFrame({"x": COLUMNS[case]}), np.arange(12.0) ** 2
+    expected = cart.DecisionTreeRegressor().fit(X, y)
+    model = cart.DecisionTreeRegressor().fit(in_partitions(X, ends), y)
+    assert model.tree_._schema.features == expected.tree_._schema.features
+    assert_same_tree(expected, model)
+    np.testing.assert_array_equal(model.predict(in_partitions(X, ends)), expected.predict(X))
+
+
+@pytest.mark.parametrize("listed", ["from_dtype", [0]])
+def test_an_object_array_is_read_as_in_one_process(listed):
+    X, y = COLUMNS["numbers, then text"][:, None], np.arange(12.0)
+    expected = cart.DecisionTreeRegressor(categorical_features=listed).fit(X, y)
+    model = cart.DecisionTreeRegressor(categorical_features=listed).fit(da.from_array(X, 4), y)
+    assert model.tree_._schema.features == expected.tree_._schema.features
+    assert_same_tree(expected, model)
+
+
+def test_text_in_rows_of_zero_weight_does_not_spoil_dates():
+    X, y, weights = pd.DataFrame({"x": ["unknown", *ISO[1:]]}), np.arange(12.0), np.arange(12) > 0
+    model = cart.DecisionTreeRegressor().fit(in_partitions(X, [4, 8]), y, weights)
+    assert_same_tree(cart.DecisionTreeRegressor().fit(X[1:], y[1:]), model)

@@ -119,6 +119,16 @@ def test_a_wrong_column_is_named_before_any_work():
         MODEL.predict(dd.from_pandas(ROWS[["a"]], 2))
 
 
+def test_a_column_that_no_split_uses_may_be_absent():
+    model = cart.DecisionTreeClassifier().fit(ROWS[COLUMNS], ROWS["y"])
+    np.testing.assert_array_equal(model.predict(dd.from_pandas(ROWS[["a"]], 2)), ROWS["y"])
+
+
+def test_an_array_after_a_fit_on_names_warns_at_the_call():
+    with pytest.warns(UserWarning, match="feature names"):
+        MODEL.predict(da.from_array(MATRIX, 100))
+
+
 def predict_with(X, model):
     return model.predict(np.asarray(X))
 
