@@ -52,13 +52,6 @@ def restore_into(tree: TreeArrays, state: dict[str, Any]) -> None:
     check_tree(tree)
 
 
-def restore_tree(state: dict[str, Any]) -> Any:
-    from cart._model.tree import Tree
-
-    restore_into(tree := Tree.__new__(Tree), state)
-    return tree
-
-
 def _fields(records: NDArray[Any]) -> dict[str, NDArray[Any]]:
     return {name: records[name] for name in records.dtype.names or ()}
 
