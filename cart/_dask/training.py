@@ -1,4 +1,4 @@
-"""The data of a fit, kept on Dask's workers."""
+"""The training data of one call to `fit`, kept on Dask's workers."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -51,7 +51,7 @@ SCHEMA_PARAMETERS = ("categorical_features", "categorical_penalty")
 def open_training(
     X: Any, others: tuple[Any, Any, Any], parameters: dict[str, Any], are_labels: bool
 ) -> Iterator[DaskTraining]:
-    """`others` are y, the weights and the groups."""
+    """Read X and `others` (y, weights and groups), and free the workers' memory afterwards."""
     for name, value in (("criterion", "absolute_error"), ("missing", "surrogate")):
         if parameters[name] == value:
             raise ValueError(
@@ -60,7 +60,13 @@ def open_training(
             )
     keeper = Keeper()
     try:
-        yield DaskTraining(keeper, X, others, parameters, are_labels)
+        training = DaskTraining(keeper, X, others, parameters, are_labels)
+        try:
+            yield training
+        except RuntimeError:
+            # If recomputing a block failed, Dask may report a lost actor. This raises the cause.
+            compute(*(task(len, block) for block in training._blocks))
+            raise
     finally:
         keeper.release()
 
