@@ -88,7 +88,7 @@ def random_case(rng, criterion, option, n_rows):
     X, y = random_table(rng, criterion, n_rows, rng.integers(1, 5))
     weights = random_weights(rng, n_rows) if rng.random() < 0.4 else None
     parameters, categorical = random_limits(rng), []
-    if options & {"categories", "levels"}:
+    if "categories" in options:
         categorical = sorted({0, int(rng.integers(X.shape[1]))})
         for column in categorical:
             codes = np.unique(X[:, column], return_inverse=True)[1] % rng.integers(2, 7)
