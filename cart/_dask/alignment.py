@@ -45,21 +45,25 @@ def check_same_shuffles(X: Any, others: Sequence[Any]) -> bool:
             raise ValueError(
                 f"X and {name} do not come from the same run of a Dask merge, shuffle or sort, so "
                 "their rows may be in different orders. Select both from one Dask DataFrame, as in "
-                f"table[columns] and table['{name}'], without .values, to_dask_array or compute."
+                f"table[columns] and table['{name}'], without .values or .compute(); or first "
+                "fix its order with table = table.persist()."
             )
     return bool(ours)
 
 
 def _shuffles(graph: Mapping[Any, Any]) -> Iterator[str]:
+    """Yield the names of the steps in a task graph that decide an order of rows."""
     for key, node in graph.items():
         if not (isinstance(key, tuple) and isinstance(node, Task | tuple)):
             continue  # Not a partition, or one that is persisted and so has a fixed order.
-        if isinstance(node, Task) and node.has_subgraph():
+        if SHUFFLE.search(key[0]):
+            yield key[0]
+        elif isinstance(node, tuple):
+            continue
+        elif node.has_subgraph():
             yield from _shuffles(node.args[0])
         elif key[0].startswith("blockwisemerge") and node.args[0].key[1] != key[1]:
             yield key[0]  # The left frame is broadcast, so the order depends on the partitioning.
-        if SHUFFLE.search(key[0]):
-            yield key[0]
 
 
 def align(
@@ -73,10 +77,10 @@ def align(
     by_input = [list(islice(remaining, len(own))) for own in by_input]
     lengths, *other_lengths = compute(*([task(len, each) for each in own] for own in by_input))
     columns = [list(compress(by_input[0], lengths))]
-    lengths = list(filter(None, lengths))
+    lengths, n_rows = list(filter(None, lengths)), sum(lengths)
     for name, values, own, sizes in zip(NAMES, others, by_input[1:], other_lengths, strict=True):
-        if own and sum(sizes) != sum(lengths):
-            raise ValueError(f"{name} has {sum(sizes)} rows but X has {sum(lengths)}. They must match.")
+        if own and sum(sizes) != n_rows:
+            raise ValueError(f"{name} has {sum(sizes)} rows but X has {n_rows}. They must match.")
         columns.append(list(_repartition(own, sizes, lengths)) if own else [values] * len(lengths))
     rows = list(zip(*columns, strict=True))
     check_index_order(compute(*(task(index_differences, *row) for row in rows)))

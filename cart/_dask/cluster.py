@@ -64,14 +64,18 @@ def compute(*tasks: Any) -> Any:
     return unwrap(dask.compute(*tasks, optimize_graph=False))
 
 
+def worker_addresses() -> set[str]:
+    """Return those of the current cluster. A local scheduler has none."""
+    client = getattr(dask.base.get_scheduler(), "__self__", None)
+    return set(getattr(client, "nthreads", dict)())
+
+
 @contextmanager
 def refuse_lost_workers(is_shuffled: bool) -> Iterator[None]:
     """Raise if a lost worker may have left X from one run of a shuffle and y from another."""
-    client = getattr(dask.base.get_scheduler(), "__self__", None) if is_shuffled else None
-    list_workers = getattr(client, "nthreads", dict)
-    before = list_workers()
+    before = worker_addresses() if is_shuffled else set()
     yield
-    if before.keys() - list_workers().keys():
+    if before and before - worker_addresses():
         raise RuntimeError(ROWS_CHANGED)
 
 

@@ -10,16 +10,8 @@ import dask
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._dask import alignment, partitions, work
-from cart._dask.cluster import (
-    ROWS_CHANGED,
-    Keeper,
-    compute,
-    gather,
-    refuse_lost_workers,
-    share,
-    task,
-)
+from cart._dask import alignment, cluster, partitions, work
+from cart._dask.cluster import Keeper, compute, gather, share, task
 from cart._dask.growth import Growth
 from cart._dask.merging import merge
 from cart._dask.partitions import Block
@@ -88,7 +80,7 @@ class DaskTraining:
             raise TypeError("X is a Dask array of sparse blocks. Compute it, or make them dense.")
         self._keeper, self._is_weighted = keeper, others[1] is not None
         self._scoring_factors: dict[int | None, list[Floats]] = {}
-        with refuse_lost_workers(alignment.check_same_shuffles(X, others)):
+        with cluster.refuse_lost_workers(alignment.check_same_shuffles(X, others)):
             blocks, n_columns = self._read(X, others, parameters, are_labels), X.shape[1]
 
         step = self.n_rows // max(1024, min(SAMPLED_CELLS // n_columns, MAX_SAMPLED_ROWS)) + 1
@@ -131,6 +123,7 @@ class DaskTraining:
             whole = gather(partitions.join_digests, digests)
             return compute(task(partitions.learn_from_digest, whole, options))[0]
 
+        self._whole: partitions.Digest
         self._schema, self._whole = learn(set())
         if self._whole.mixed:
             self._schema, self._whole = learn(self._whole.mixed)
@@ -140,8 +133,9 @@ class DaskTraining:
                 "sample_weight is zero for every row. Give some row a positive weight."
             )
 
+        can_be_lost = bool(cluster.worker_addresses())
         shared = share(self._schema), share(self._whole)
-        read = keeper.keep([task(_read_partition, *row, *shared) for row in inputs])
+        read = keeper.keep([task(_read_partition, can_be_lost, *row, *shared) for row in inputs])
         pairs = list(zip(read, compute(*(task(getitem, each, 0) for each in read)), strict=True))
         blocks = keeper.keep([task(_if_unchanged, *pair, 1) for pair in pairs])
         if "cv" in parameters:
@@ -167,8 +161,7 @@ class DaskTraining:
         return int(compute(task(getattr, self._folds, "count"))[0])
 
     def target_range(self) -> tuple[float, float]:
-        lowest, highest = self._whole.target_range
-        return lowest, highest
+        return self._whole.target_range
 
     def _fold_rows(self, fold: int, side: int) -> list[Any]:
         pieces = task(_fold_by_partition, self._folds, fold, side, share(self._starts))
@@ -283,15 +276,17 @@ class _ShapeOnly:
         raise AttributeError(name)
 
 
-def _read_partition(X: Any, y: Any, weights: Any, groups: Any, *learned: Any) -> tuple[Any, ...]:
+def _read_partition(
+    can_be_lost: bool, X: Any, y: Any, weights: Any, groups: Any, *learned: Any
+) -> tuple[Any, ...]:
     block = partitions.read_block(X, y, weights, *learned)
-    return block.checksum(), block, (y, groups)
+    return block.checksum() if can_be_lost else [], block, (y, groups)
 
 
 def _if_unchanged(partition: tuple[Any, ...], checksum: list[int], item: int) -> Any:
     """Refuse a recomputed partition whose rows have moved, since other tasks hold positions."""
     if partition[0] != checksum:
-        raise RuntimeError(ROWS_CHANGED)
+        raise RuntimeError(cluster.ROWS_CHANGED)
     return partition[item]
 
 

@@ -93,6 +93,12 @@ def test_any_mix_works_where_the_order_is_fixed(step, X_form, y_form):
     assert all(call() for call in calls(FORMS[X_form](table[["a"]]), FORMS[y_form](table["y"])))
 
 
+@pytest.mark.parametrize("step", REORDERINGS)
+def test_persisting_first_is_a_remedy(step):
+    table = REORDERINGS[step](dd.from_pandas(ROWS, 4)).persist(scheduler="threads")
+    assert all(call() for call in calls(table[["a"]].values, table["y"].compute()))
+
+
 def test_a_persisted_shuffle_on_a_cluster_takes_any_mix(client):
     table = REORDERINGS["merge"](dd.from_pandas(ROWS, 4)).persist()
     assert all(call() for call in calls(table[["a"]], table["y"].values))
