@@ -59,6 +59,8 @@ class Schema:
         return title_of(index, self.naming and self.features[index].name)
 
     def open(self, X: Any, used: NDArray[np.intp]) -> Source:
+        if self.naming and isinstance(X, list) and not X:  # A list of no dicts.
+            X = dict.fromkeys(self.names, ())
         if isinstance(X, Mapping) and not is_sparse(X):
             return open_source(X, {self.names[index] for index in used.tolist()})
         return open_source(X)
