@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 # A call on a chunk takes tens of milliseconds at most.
 OBJECTS_PER_CHUNK = 1 << 16
+STRINGS_PER_CHUNK = 1 << 17  # Of Arrow or Polars.
 NUMBERS_PER_CHUNK = 1 << 19
 
 
@@ -26,9 +27,10 @@ def to_list(array: NDArray[Any]) -> list[Any]:
 
 
 def to_array(values: Sequence[Any] | NDArray[Any], dtype: Any) -> NDArray[Any]:
-    if len(values) <= OBJECTS_PER_CHUNK:
-        return np.array(values, dtype)
-    return np.concatenate([np.array(values[rows], dtype) for rows in chunks(len(values))])
+    array = np.empty(len(values), dtype)
+    for rows in chunks(len(values)):
+        array[rows] = values[rows]
+    return array
 
 
 def types_in(values: Sequence[Any]) -> set[type]:
@@ -44,6 +46,9 @@ def sort_objects(values: list[Any]) -> list[Any]:
 def unique_inverse(array: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
     """The sorted distinct values, and the index of each element among them."""
     size = OBJECTS_PER_CHUNK if array.dtype.kind in "US" else NUMBERS_PER_CHUNK
+    if len(array) <= 1 << 12:
+        distinct = _unique(array)
+        return distinct, distinct.searchsorted(array).astype(np.int32)
     runs = [_unique(array[rows]) for rows in chunks(len(array), size)]
     # Merge the sorted runs one range of values at a time. Each range holds about one chunk.
     step = max(1, size // len(runs))

@@ -64,7 +64,8 @@ class Feature:
 
     @cached_property
     def index_of(self) -> dict[Category | None, float]:
-        return {category: index for index, category in enumerate(self.categories)} | {None: np.nan}
+        pairs = enumerate([None, *self.categories], -1)
+        return {category: np.nan if category is None else index for index, category in pairs}
 
     @cached_property
     def _spellings(self) -> dict[Hashable, list[Category]]:
@@ -193,10 +194,10 @@ def _learn_categories(
     if not (raw.is_ordered or counts.all()):
         values = [value if count else None for value, count in zip(values, counts, strict=True)]
     categories, origin = name_categories(values)
-    n_rows: dict[Any, int] = {}
+    n_rows: dict[Any, int] = {None: 0}
     for category, count in zip(categories, counts.tolist(), strict=True):
-        if category is not None:
-            n_rows[category] = n_rows.get(category, 0) + count
+        n_rows[category] = n_rows.get(category, 0) + count
+    del n_rows[None]
     known, pools = list(n_rows), False
     if not raw.is_ordered:
         if raw.form == "text" and not options.is_listed and (what := describe_unparsed(known)):

@@ -1,8 +1,10 @@
 """Reads a column of a NumPy array, or a list of Python objects."""
 
 import datetime as dt
-from collections.abc import Hashable, Iterable
+from collections import defaultdict
+from collections.abc import Iterable
 from decimal import Decimal
+from itertools import compress, count
 from numbers import Integral, Real
 from typing import Any
 
@@ -81,39 +83,33 @@ def _read_numbers(values: list[Any], title: str) -> tuple[NDArray[Any], NDArray[
 
 
 def index_values(form: Form, values: list[Any]) -> Raw:
-    """Encode a list as indices into its distinct values."""
-    return join_encoded(form, (encode_objects(values[rows]) for rows in chunks(len(values))))
+    """Encode a list as indices into its distinct values, with -1 for a missing value."""
+    codes, distinct = _factorize(values)
+    if types_in(distinct) <= {str}:
+        return Raw(form, codes, values=distinct)
+    if not all(type(value) is str or is_missing(value) for value in distinct):
+        # Keep equal values apart if they print differently (1, 1.0, True). Otherwise the first
+        # row would decide the name of their category.
+        codes, keys = _factorize([(value, type(value), str(value)) for value in values])
+        distinct = [key[0] for key in keys]
+    is_present = np.array([not is_missing(value) for value in [*distinct, None]])
+    lookup = np.where(is_present, is_present.cumsum(dtype=np.int32) - 1, -1)
+    return Raw(form, lookup[codes], values=list(compress(distinct, is_present)))
 
 
-def encode_objects(values: list[Any]) -> tuple[NDArray[Any], list[Any]]:
-    """Each value's code, and the value of each code."""
-    keys, by_key = values, {value: value for value in dict.fromkeys(values)}
-    if not all(type(value) is str or is_missing(value) for value in by_key):
-        keys = [_identity(value) for value in values]
-        by_key = dict(zip(keys, values, strict=True))
-    code_of = {key: code for code, key in enumerate(by_key)}
-    return np.fromiter(map(code_of.__getitem__, keys), np.int32, len(keys)), list(by_key.values())
+def _factorize(keys: list[Any]) -> tuple[NDArray[np.int32], list[Any]]:
+    code_of: dict[Any, int] = defaultdict(count().__next__, {None: -1})
+    codes = np.empty(len(keys), np.int32)
+    for rows in chunks(len(keys)):
+        codes[rows] = np.fromiter(map(code_of.__getitem__, keys[rows]), np.int32)
+    return codes, list(code_of)[1:]
 
 
 def join_encoded(form: Form, parts: Iterable[tuple[NDArray[Any], list[Any]]]) -> Raw:
-    """Join chunks that were encoded separately. Code -1 and any missing value become -1."""
-    code_of: dict[Hashable, int] = {}
-    distinct: list[Any] = []
-    cells = []
-    for codes, values in parts:
-        lookup = []
-        for value in values:
-            key = value if type(value) is str else _identity(value)
-            lookup.append(-1 if key is None else code_of.setdefault(key, len(distinct)))
-            if len(code_of) > len(distinct):
-                distinct.append(value)
-        cells.append(np.array([*lookup, -1], np.int32).take(codes))
-    return Raw(form, cells[0] if len(cells) == 1 else np.concatenate(cells), values=distinct)
-
-
-def _identity(value: Any) -> Hashable:
-    # Equal values that print differently (1, 1.0, True) are kept apart here. Otherwise the first
-    # row would decide the name of their category.
-    if type(value) is str:
-        return value
-    return None if is_missing(value) else (type(value), str(value), hash(value))
+    """Join chunks that each have their own codes and values. Code -1 is a missing value."""
+    codes, values = zip(*parts, strict=True)
+    joined = index_values(form, [value for own in values for value in own])
+    lookups = np.split(joined.cells, np.cumsum([len(own) for own in values[:-1]], dtype=np.intp))
+    pairs = zip(lookups, codes, strict=True)
+    cells = [np.append(lookup, np.int32(-1)).take(own) for lookup, own in pairs]
+    return joined._replace(cells=np.concatenate(cells))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._input.chunks import sort_objects, to_array, to_list, types_in, unique_inverse
+from cart._input.chunks import chunks, sort_objects, to_array, to_list, types_in, unique_inverse
 from cart._input.objects import index_values
 from cart._input.raw import Raw, is_missing
 from cart._input.readers.frames import are_rows_reordered, as_frame, is_instance, read_series
@@ -80,7 +80,11 @@ def read_vector(values: Any, name: str, n_rows: int) -> NDArray[Any]:
         is_text = len(values) > 0 and any(
             all(issubclass(kind, text) for kind in types_in(values)) for text in (str, bytes)
         )
-        vector = to_array(values, None) if is_text else list_to_array(values)
+        vector = (
+            np.concatenate([values[rows] for rows in chunks(len(values))])
+            if is_text
+            else list_to_array(values)
+        )
     elif is_instance(values, "polars", "Series") and str(values.dtype).endswith("Int128"):
         vector = list_to_array(values.to_list())  # Polars cannot convert these to NumPy.
     else:
@@ -113,8 +117,7 @@ def read_numbers(values: Any, name: str, n_rows: int) -> NDArray[np.float64]:
                 )
     try:
         with np.errstate(over="ignore"):
-            is_objects = vector.dtype.kind == "O"
-            numbers = to_array(vector, np.float64) if is_objects else vector.astype(np.float64)
+            numbers = to_array(vector, np.float64)
     except OverflowError:
         raise ValueError(f"{name} holds a number too large for float64. Rescale it.") from None
     _refuse_not_finite(name, numbers)
@@ -143,19 +146,22 @@ def read_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.float64]]
         if high - low < MAX_COUNTED_RANGE and max(-low, high) < MAX_EXACT_INTEGER:
             return _index_by_counting(labels, low, high)
     classes, indices = unique_inverse(labels)
-    return classes, indices.astype(np.float64)
+    return classes, to_array(indices, np.float64)
 
 
 def _index_by_counting(
     labels: NDArray[Any], low: int, high: int
 ) -> tuple[NDArray[Any], NDArray[np.float64]]:
-    offsets: Any = np.subtract(labels, low, dtype=np.float64) if low else labels.astype(np.float64)
     if high - low < 2:
+        offsets = to_array(labels, np.float64)
+        offsets -= low
         return np.arange(low, high + 1).astype(labels.dtype), offsets
-    positions = offsets.astype(np.intp)
+    positions = to_array(labels, np.intp)
+    positions -= low
     is_present = np.bincount(positions) > 0
     classes = (np.flatnonzero(is_present) + low).astype(labels.dtype)
-    return classes, offsets if is_present.all() else (np.cumsum(is_present) - 1.0)[positions]
+    indices = positions if is_present.all() else (np.cumsum(is_present) - 1)[positions]
+    return classes, to_array(indices, np.float64)
 
 
 def _index_encoded(raw: Raw) -> tuple[NDArray[Any], NDArray[np.float64]]:

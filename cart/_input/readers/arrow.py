@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._input.chunks import NUMBERS_PER_CHUNK, chunks
+from cart._input.chunks import STRINGS_PER_CHUNK, chunks
 from cart._input.objects import join_encoded, read_array_column, read_objects
 from cart._input.raw import Raw
 
@@ -28,7 +28,7 @@ def read_arrow_column(column: Any, title: str) -> Raw:
         filled = column.fill_null(pa.scalar(0).cast(dtype))
         return read_array_column(filled.to_numpy(), column.is_null().to_numpy(), title)
     if types.is_string(dtype) or types.is_large_string(dtype) or types.is_string_view(dtype):
-        parts = (column[rows] for rows in chunks(len(column), NUMBERS_PER_CHUNK // 2))
+        parts = (column[rows] for rows in chunks(len(column), STRINGS_PER_CHUNK))
         encoded = (
             part.cast(pa.large_string()).combine_chunks().dictionary_encode() for part in parts
         )

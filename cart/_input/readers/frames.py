@@ -4,11 +4,13 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from cart._input.chunks import chunks
 from cart._input.raw import Raw
 from cart._input.readers.arrow import read_arrow_column
 from cart._input.readers.pandas import read_pandas_column
 from cart._input.readers.polars import read_polars_column
-from cart._input.table import count_codes
 
 
 class Frame(NamedTuple):
@@ -24,7 +26,8 @@ def is_instance(value: Any, module: str, name: str) -> bool:
 
 def as_frame(X: Any, name: str = "X") -> Frame | None:
     if is_instance(X, "pandas", "DataFrame"):
-        return Frame(len(X), X.columns.tolist(), lambda index: X.iloc[:, index])
+        labels, is_unique = X.columns.tolist(), X.columns.is_unique  # Labels are faster than iloc.
+        return Frame(len(X), labels, lambda at: X[labels[at]] if is_unique else X.iloc[:, at])
     if is_instance(X, "polars", "DataFrame"):
         return Frame(len(X), X.columns, X.to_series)
     if is_instance(X, "pyarrow", "Table") or is_instance(X, "pyarrow", "RecordBatch"):
@@ -59,10 +62,7 @@ def are_rows_reordered(first: Any, second: Any) -> bool:
         return False
     if len(ours) != len(theirs) or ours.nlevels != theirs.nlevels or ours.equals(theirs):
         return False
-    # The highest label is enough to tell most unrelated indexes apart, without hashing them all.
-    if theirs.dtype.kind in "iu" and ours.dtype.kind in "iu" and ours.max() != theirs.max():
-        return False
-    codes, labels = ours.append(theirs).factorize(use_na_sentinel=False)
-    our_codes, their_codes = codes[: len(ours)], codes[len(ours) :]
-    our_counts, their_counts = (count_codes(own, len(labels)) for own in (our_codes, their_codes))
-    return bool((our_counts == their_counts).all() and (our_codes != their_codes).any())
+    # Appending gives both the same dtype. The sum of the hashes ignores their order.
+    both, hash_labels = ours.append(theirs), sys.modules["pandas"].util.hash_pandas_object
+    hashes = np.concatenate([hash_labels(both[rows]) for rows in chunks(len(both))]).reshape(2, -1)
+    return bool(hashes[0].sum() == hashes[1].sum() and (hashes[0] != hashes[1]).any())

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._input.chunks import NUMBERS_PER_CHUNK, chunks
+from cart._input.chunks import STRINGS_PER_CHUNK, chunks
 from cart._input.objects import join_encoded, read_array_column, read_objects
 from cart._input.raw import Raw
 from cart._input.readers.arrow import PANDAS_TYPES, read_arrow_column
@@ -29,7 +29,7 @@ def read_polars_column(series: Any, title: str) -> Raw:
         codes, values = _codes_and_values(series)
         return Raw("category", codes, values=values, is_ordered=True)
     if dtype in (pl.String, pl.Categorical):
-        parts = (series[rows].cast(pl.String) for rows in chunks(len(series), NUMBERS_PER_CHUNK))
+        parts = (series[rows].cast(pl.String) for rows in chunks(len(series), STRINGS_PER_CHUNK))
         encoded = (_codes_and_values(_as_enum(part, pl.Enum)) for part in parts)
         return join_encoded("text" if dtype == pl.String else "category", encoded)
     if dtype == pl.Date:
