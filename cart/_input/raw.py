@@ -27,6 +27,7 @@ class Raw(NamedTuple):
     is_ordered: bool = False
     zone: str | None = None
     is_clock: bool = False  # Whether its durations came as times of day.
+    ordinals: Raw | None = None  # The integers behind Periods that were stored in Arrow.
 
     def missing(self) -> NDArray[np.bool_]:
         cells = self.cells

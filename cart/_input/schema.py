@@ -48,7 +48,7 @@ class Schema:
     @cached_property
     def n_categories(self) -> NDArray[np.int32]:
         if self.is_numeric:
-            return np.zeros(self.n_features, np.int32)
+            return np.broadcast_to(np.int32(0), self.n_features)
         return np.array([len(feature.categories) for feature in self.features], np.int32)
 
     @cached_property
@@ -223,7 +223,11 @@ def learn_columns(
     features, columns = map(list, zip(*map_columns(learn, source.shape, threads), strict=True))
     if text_errors:
         # A list turns off categorical dtypes that are not text, so the remedy includes them.
-        declared = {i for i, own in enumerate(features) if own.categories and own.origin}
+        declared = {
+            i
+            for i, own in enumerate(features)
+            if own.categories and own.origin not in (None, "mixed")
+        }
         indices = sorted({*text_errors, *declared, *(listed or ())})
         remedy = [names[index] for index in indices] if naming == "text" else indices
         raise ValueError(

@@ -148,4 +148,4 @@ def _check_dimensions(X: Any) -> None:
 
 
 def _refuse_sparse_column(index: int, title: str) -> Raw:
-    raise ValueError(f"{title} is not numeric, so X cannot be a sparse matrix. Pass X.toarray().")
+    raise ValueError("A sparse X can hold only numbers, not categories or times. Pass X.toarray().")

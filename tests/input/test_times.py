@@ -44,6 +44,12 @@ def test_periods_that_a_model_holds_as_categories_match_by_their_text():
     assert model.predict(X).tolist() == model.predict(X.astype(str)).tolist() == [1, 2, 1]
 
 
+def test_a_model_that_learned_arrows_periods_as_integers_still_reads_them():
+    periods = pd.period_range("2020Q1", periods=12, freq="Q")
+    model = fit({"t": [period.ordinal for period in periods]}, Y)
+    assert model.predict(PERIOD_FRAMES["arrow"](periods)).tolist() == Y
+
+
 @pytest.mark.parametrize("missing", [None, np.nan, "", " ", "NaT", "NA"])
 @pytest.mark.parametrize(
     ("frequency", "zone", "spelling"),

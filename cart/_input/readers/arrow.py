@@ -54,7 +54,10 @@ def read_arrow_column(column: Any, title: str) -> Raw:
         return Raw("number", np.concatenate([own.cast(pa.float64()).to_numpy() for own in texts]))
     if types.is_run_end_encoded(dtype):
         return _read_runs(column, title)
-    return read_objects(_to_list(column), title)
+    raw = read_objects(_to_list(column), title)
+    if getattr(dtype, "extension_name", None) == "pandas.period":
+        return raw._replace(ordinals=read_arrow_column(column.cast(pa.int64()), title))
+    return raw
 
 
 def _to_list(column: Any) -> list[Any]:
