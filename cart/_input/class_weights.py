@@ -165,7 +165,7 @@ def _read_costs(given: Any, classes: NDArray[Any]) -> Vector:
             "class, a DataFrame or a dict of dicts by label)"
         )
         refuse("cost_matrix", given, allowed)
-    return costs[selected, selected].copy()
+    return np.array(costs[selected, selected])
 
 
 def _as_floats(given: Any) -> Vector:

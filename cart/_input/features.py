@@ -77,7 +77,7 @@ class Feature:
 
     def read(self, raw: Raw, title: str) -> Cells | None:
         """Encode a column. Return None if all of it is missing."""
-        if raw.ordinals and (self.is_whole or self.origin == "number"):
+        if raw.ordinals and "number" in (self.kind, self.origin):
             raw = raw.ordinals  # Models of formats 1 and 2 learned such Periods as integers.
         if self.kind in ("category", "ordered"):
             return self._read_categories(as_categories(raw), title)

@@ -1,5 +1,6 @@
 """Reads a PyArrow Array or ChunkedArray."""
 
+import sys
 from contextlib import suppress
 from typing import Any
 
@@ -14,8 +15,7 @@ PANDAS_TYPES = ("pandas.period", "pandas.interval")
 
 
 def read_arrow_column(column: Any, title: str) -> Raw:
-    import pyarrow as pa
-
+    pa = sys.modules["pyarrow"]
     if isinstance(column, pa.Array):
         column = pa.chunked_array([column])
     dtype, types = column.type, pa.types
@@ -28,9 +28,9 @@ def read_arrow_column(column: Any, title: str) -> Raw:
         filled = column.fill_null(pa.scalar(0).cast(dtype))
         return read_array_column(filled.to_numpy(), column.is_null().to_numpy(), title)
     if types.is_string(dtype) or types.is_large_string(dtype) or types.is_string_view(dtype):
-        parts = (column[rows] for rows in chunks(len(column), STRINGS_PER_CHUNK))
+        slices = (column[rows] for rows in chunks(len(column), STRINGS_PER_CHUNK))
         encoded = (
-            part.cast(pa.large_string()).combine_chunks().dictionary_encode() for part in parts
+            part.cast(pa.large_string()).combine_chunks().dictionary_encode() for part in slices
         )
         return join_encoded("text", map(_codes_and_values, encoded))
     if types.is_dictionary(dtype):
@@ -74,8 +74,7 @@ def _codes_and_values(array: Any) -> tuple[NDArray[Any], list[Any]]:
 
 
 def _read_runs(column: Any, title: str) -> Raw:
-    import pyarrow as pa
-
+    pa = sys.modules["pyarrow"]
     values, lengths = [], [np.empty(0, np.intp)]
     for part in column.chunks:
         values.append(part.values)

@@ -57,7 +57,8 @@ def read_series(series: Any, title: str) -> Raw | None:
 
 def are_rows_reordered(first: Any, second: Any) -> bool:
     """Whether two pandas objects have the same index labels, but in different orders."""
-    ours, theirs = getattr(first, "index", None), getattr(second, "index", None)
+    ours: Any = getattr(first, "index", None)
+    theirs: Any = getattr(second, "index", None)
     if not (is_instance(ours, "pandas", "Index") and is_instance(theirs, "pandas", "Index")):
         return False
     if len(ours) != len(theirs) or ours.nlevels != theirs.nlevels or ours.equals(theirs):

@@ -1,5 +1,6 @@
 """Reads a pandas Series."""
 
+import sys
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,7 @@ from cart._input.readers.arrow import read_arrow_column
 
 
 def read_pandas_column(series: Any, title: str) -> Raw:
-    import pandas as pd
-
-    dtype = series.dtype
+    pd, dtype = sys.modules["pandas"], series.dtype
     if isinstance(dtype, np.dtype):
         return read_array_column(series.to_numpy(), None, title)
     array = series.array
