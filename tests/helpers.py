@@ -9,24 +9,29 @@ from brute_force import NUMERIC
 
 import cart
 from cart._engine import tuning as _engine
-from cart._engine.grow.strategy import Strategy
 from cart._engine.tuning import Tuning
 
 CRITERIA = ["gini", "entropy", "chi_square", "error_rate", *NUMERIC]
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 OPTIONS = ["plain", "categories", "outputs", "monotonic", "surrogates"]
-THREADED = {"min_threaded_cells": 0, "min_shared_cells": 0}
+THREADED = {"min_threaded_values": 0, "min_parallel_work": 0}
 TUNINGS = {
     "automatic": Tuning(),
-    "presort": Tuning(Strategy.PRESORT),
-    "sort": Tuning(Strategy.SORT),
-    "histogram": Tuning(Strategy.HISTOGRAM),
-    "few bins": Tuning(Strategy.HISTOGRAM, max_bins=4),
-    "blocks of bins": Tuning(Strategy.HISTOGRAM, max_bins=20),
-    "slices": Tuning(Strategy.HISTOGRAM, max_bins=7, tighten_share=0, min_slice_rows=0),
-    "little memory": Tuning(Strategy.HISTOGRAM, max_bins=9, pool_bytes=0, batch_bytes=16),
-    "threads, bins": Tuning(Strategy.HISTOGRAM, small_rows=8, max_bins=6, **THREADED),
-    "threads, sort": Tuning(Strategy.SORT, small_rows=8, **THREADED),
+    "presort": Tuning("presort"),
+    "sort": Tuning("sort"),
+    "histogram": Tuning("histogram"),
+    "few bins": Tuning("histogram", max_bins=4),
+    "blocks of bins": Tuning("histogram", max_bins=20),
+    "sub-bins": Tuning("histogram", max_bins=7, sub_bin_fraction=0, min_sub_bin_rows=0),
+    "little memory": Tuning("histogram", max_bins=9, cache_bytes=0, batch_bytes=16),
+    "threads, bins": Tuning("histogram", small_rows=8, max_bins=6, **THREADED),
+    "threads, sort": Tuning("sort", small_rows=8, **THREADED),
+    "37 sub-bins": Tuning(
+        "histogram", max_bins=3, n_sub_bins=37, sub_bin_fraction=0, min_sub_bin_rows=0
+    ),
+    "128 sub-bins": Tuning(
+        "histogram", max_bins=5, n_sub_bins=128, sub_bin_fraction=0, min_sub_bin_rows=0
+    ),
 }
 
 

@@ -7,6 +7,7 @@ import ctypes
 import gc
 import os
 import re
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -75,7 +76,7 @@ def too_many_classes():
 def too_many_categories():
     y = np.arange(20_000) // 2
     fit = Classifier(categorical_features=[0]).fit
-    refuses("column 0 has 10,000 levels.* 67,108,864", 100 * MB, fit, y[:, None], y)
+    refuses("column 0 has 10,000 categories.* 67,108,864", 100 * MB, fit, y[:, None], y)
 
 
 def too_large_a_file():
@@ -127,6 +128,29 @@ def failed_allocations():
             else:
                 assert (model.predict(X[:99]) == expected).all()
     assert 4 < n_failed < 25
+
+
+def no_memory_for_threads():
+    # This is the process's first large fit, so there is no earlier thread's stack to reuse.
+    signal.alarm(60)  # Ends the process if it hangs.
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(70_000, 4)), columns=list("abcd"))
+    y = X["a"].to_numpy() + rng.normal(size=len(X))
+    model = Regressor(n_jobs=2).fit(X[:1], [7])
+    with pytest.raises(MemoryError), memory_cap(0):
+        model.fit(X, y)
+    assert model.predict(X[:1]) == 7
+    assert (model.fit(X, y).predict(X) == y).all()
+
+    # Now glibc has a stack to reuse, so a thread can start and then fail to allocate.
+    model.fit(X[:1], [7])
+    try:
+        with memory_cap(0):
+            model.fit(X, y)
+    except MemoryError:
+        assert model.predict(X[:1]) == 7
+    else:
+        assert (model.predict(X) == y).all()
 
 
 class Heap(ctypes.Structure):
@@ -225,6 +249,7 @@ NEEDS_MEMORY = pytest.mark.skipif("CART_TEST_LARGE" not in os.environ, reason="n
         twenty_thousand_classes,
         cross_validation_of_many_classes,
         failed_allocations,
+        no_memory_for_threads,
         fits_do_not_leak,
         leaks_are_detected,
         pytest.param(over_two_billion_values, marks=NEEDS_MEMORY),

@@ -212,7 +212,7 @@ def read_block(X: Any, y: Any, weights: Any, schema: Schema, whole: Digest) -> B
     return Block(None, columns, targets.values, weights)
 
 
-def blurred_columns(block: Block) -> set[int]:
+def rounded_columns(block: Block) -> set[int]:
     return {
         i for i, c in enumerate(block.columns) if c is not None and is_rounded_by_float64(c.cells)
     }

@@ -39,7 +39,7 @@ def predict_lazily(model: Any, method: str, X: Any) -> Any:
     return [select(*span, classes) for span, classes in zip(ranges, model.classes_, strict=True)]
 
 
-def predict_beside(model: Any, method: str, X: Any, others: Sequence[Any]) -> tuple[Any, ...]:
+def call_aligned(model: Any, method: str, X: Any, others: Sequence[Any]) -> tuple[Any, ...]:
     """Return the method's result for X, and y and the weights for the same rows, in memory."""
     shared, _ = _prepare(model, method, X)
     tasks = [task(_with_index, each, shared, method) for each in alignment.to_partitions(X)]

@@ -1,7 +1,6 @@
 """The training data of one call to `fit`, kept on Dask's workers."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from operator import getitem
 from typing import Any, NoReturn
@@ -13,46 +12,50 @@ from numpy.typing import NDArray
 from cart._dask import alignment, cluster, partitions, work
 from cart._dask.cluster import Keeper, compute, gather, share, task
 from cart._dask.growth import Growth
-from cart._dask.merging import merge
 from cart._dask.partitions import Block
-from cart._engine import tuning as _engine
-from cart._engine.criteria.problem import Criterion
-from cart._engine.criteria.statement import Statement
-from cart._engine.data.binning import Bins
-from cart._engine.data.sample import WEIGHT_EXPONENT, Extent
-from cart._engine.folds import Folds, has_repeats
+from cart._engine import tuning
+from cart._engine.criteria.table import CRITERIA
+from cart._engine.data.binning import choose_bins
+from cart._engine.data.sample import (
+    Sample,
+    WeightStep,
+    has_class_factors,
+    merge_summaries,
+    scale_weights,
+    weights_of_rows,
+)
+from cart._engine.folds import Folds
 from cart._engine.held_out import HeldOut, Scoring, score_rows
-from cart._engine.parameters import Rules, check_counts, make_rules
-from cart._input.class_weights import class_factors, scoring_factors
+from cart._engine.parameters import Parameters, check_targets
+from cart._engine.training import Training
 from cart._input.schema import check_shape
 from cart._input.sources import is_lazy, is_sparse
 from cart._input.targets import Targets
-from cart._input.weights import WeightUnit
-from cart._model.subtrees import trim_best_first
-from cart._model.tree import Floats, Tree
+from cart._model.class_table import Floats
+from cart._model.tree import Tree
 from cart._utils.progress import Report
-from cart._utils.thread_pool import Team
+from cart._utils.thread_pool import ThreadPool
 
 MAX_ROWS = 2**31 - 1
-SAMPLED_CELLS = 1 << 20  # For the edges of the bins.
+SAMPLED_VALUES = 1 << 20  # For the edges of the bins.
 MAX_SAMPLED_ROWS = 1 << 18
 SCHEMA_PARAMETERS = ("categorical_features", "categorical_penalty")
 
 
 @contextmanager
 def open_training(
-    X: Any, others: tuple[Any, Any, Any], parameters: dict[str, Any], are_labels: bool
+    X: Any, others: tuple[Any, Any, Any], parameters: Parameters, are_labels: bool, has_folds: bool
 ) -> Iterator[DaskTraining]:
     """Read X and `others` (y, weights and groups), and free the workers' memory afterwards."""
-    for name, value in (("criterion", "absolute_error"), ("missing", "surrogate")):
-        if parameters[name] == value:
-            raise ValueError(
-                f"{name}={value!r} needs a node's rows in one place, so it cannot be used on Dask "
-                f"collections. Choose another, or compute X first."
-            )
+    name = "criterion" if CRITERIA[parameters.criterion].uses_medians else "missing"
+    if name == "criterion" or parameters.missing == "surrogate":
+        raise ValueError(
+            f"{name}={getattr(parameters, name)!r} needs a node's rows in one place, so it cannot "
+            "be used on Dask collections. Choose another, or compute X first."
+        )
     keeper = Keeper()
     try:
-        training = DaskTraining(keeper, X, others, parameters, are_labels)
+        training = DaskTraining(keeper, X, others, parameters, are_labels, has_folds)
         try:
             yield training
         except RuntimeError:
@@ -63,7 +66,7 @@ def open_training(
         keeper.release()
 
 
-class DaskTraining:
+class DaskTraining(Training):
     n_threads = 1
 
     def __init__(
@@ -71,19 +74,20 @@ class DaskTraining:
         keeper: Keeper,
         X: Any,
         others: tuple[Any, Any, Any],
-        parameters: dict[str, Any],
+        parameters: Parameters,
         are_labels: bool,
+        has_folds: bool,
     ) -> None:
         if X.ndim != 2:
             raise ValueError(f"X must have 2 dimensions, rows and columns, not {X.ndim}.")
         if is_sparse(X._meta):
             raise TypeError("X is a Dask array of sparse blocks. Compute it, or make them dense.")
         self._keeper, self._is_weighted = keeper, others[1] is not None
-        self._scoring_factors: dict[int | None, list[Floats]] = {}
+        self.parameters, self._scoring_factors = parameters, {}
         with cluster.refuse_lost_workers(alignment.check_same_shuffles(X, others)):
-            blocks, n_columns = self._read(X, others, parameters, are_labels), X.shape[1]
+            blocks, n_columns = self._read(X, others, parameters, are_labels, has_folds), X.shape[1]
 
-        step = self.n_rows // max(1024, min(SAMPLED_CELLS // n_columns, MAX_SAMPLED_ROWS)) + 1
+        step = self.n_rows // max(1024, min(SAMPLED_VALUES // n_columns, MAX_SAMPLED_ROWS)) + 1
         answers = compute(*(task(_sample, block, step) for block in blocks))
         distinct = {
             index: compute(
@@ -92,21 +96,26 @@ class DaskTraining:
                     [task(partitions.distinct_cells, block, index) for block in blocks],
                 )
             )[0]
-            for index in set().union(*(blurred for _, blurred in answers))
+            for index in set().union(*(rounded for _, rounded in answers))
         }
-        self._sample = partitions.join_blocks([block for block, _ in answers])
+        self._sampled = partitions.join_blocks([block for block, _ in answers])
+        table = self._sampled.table(self.schema, distinct)
+        layout = choose_bins(table, tuning.TUNING.max_bins, ThreadPool())
         n_classes = max(map(len, self.classes), default=0)
-        table = self._sample.table(self._schema, distinct)
-        self._bins = Bins(table, Team(1, 0), _engine.TUNING.max_bins)
-        self._encoding = work.Encoding(
-            self._schema, distinct, self._bins.layout, n_classes, _engine.TUNING
+        self._encoding = work.Encoding(self.schema, distinct, layout, n_classes, tuning.TUNING)
+        encoding = share(self._encoding)
+        self._partitions = keeper.keep(
+            [task(work.encode_block, block, encoding) for block in blocks]
         )
-        self._shared = share(self._encoding)
-        self._parts = keeper.keep([task(work.encode, block, self._shared) for block in blocks])
         self._blocks = blocks
 
     def _read(
-        self, X: Any, others: Sequence[Any], parameters: dict[str, Any], are_labels: bool
+        self,
+        X: Any,
+        others: Sequence[Any],
+        parameters: Parameters,
+        are_labels: bool,
+        has_folds: bool,
     ) -> list[Any]:
         """Learn the schema and the classes, and return a kept `Block` for each partition."""
         keeper = self._keeper
@@ -114,7 +123,7 @@ class DaskTraining:
         self.n_rows, _ = check_shape((sum(lengths), X.shape[1]), MAX_ROWS)
         self._starts = np.cumsum([0, *lengths]).tolist()
 
-        options = share({key: parameters[key] for key in SCHEMA_PARAMETERS})
+        options = share({key: getattr(parameters, key) for key in SCHEMA_PARAMETERS})
 
         def learn(mixed: set[int]) -> Any:
             digests = [
@@ -124,9 +133,9 @@ class DaskTraining:
             return compute(task(partitions.learn_from_digest, whole, options))[0]
 
         self._whole: partitions.Digest
-        self._schema, self._whole = learn(set())
+        self.schema, self._whole = learn(set())
         if self._whole.mixed:
-            self._schema, self._whole = learn(self._whole.mixed)
+            self.schema, self._whole = learn(self._whole.mixed)
         self.classes = self._whole.classes
         if not self._whole.heaviest:
             raise ValueError(
@@ -134,11 +143,11 @@ class DaskTraining:
             )
 
         can_be_lost = bool(cluster.worker_addresses())
-        shared = share(self._schema), share(self._whole)
+        shared = share(self.schema), share(self._whole)
         read = keeper.keep([task(_read_partition, can_be_lost, *row, *shared) for row in inputs])
         pairs = list(zip(read, compute(*(task(getitem, each, 0) for each in read)), strict=True))
         blocks = keeper.keep([task(_if_unchanged, *pair, 1) for pair in pairs])
-        if "cv" in parameters:
+        if has_folds:
             self._cv_inputs = keeper.keep([task(_if_unchanged, *pair, 2) for pair in pairs])
         keeper.release(given + read)
         return blocks
@@ -165,86 +174,50 @@ class DaskTraining:
 
     def _fold_rows(self, fold: int, side: int) -> list[Any]:
         pieces = task(_fold_by_partition, self._folds, fold, side, share(self._starts))
-        return [task(getitem, pieces, index) for index in range(len(self._parts))]
+        return [task(getitem, pieces, index) for index in range(len(self._blocks))]
 
-    def grow(
-        self,
-        parameters: dict[str, Any],
-        criteria: Mapping[str, Criterion],
-        report: Report | None,
-        fold: int | None = None,
-        n_threads: int | None = None,
-    ) -> tuple[Tree, Rules]:
-        rows = [None] * len(self._parts) if fold is None else self._fold_rows(fold, 0)
-        is_weighted = self._is_weighted
-        if fold is not None and not is_weighted:
-            is_weighted = any(compute(*(task(has_repeats, own) for own in rows)))
-        # Room is left for repeats, and class factors are at most 1.
-        shift = WEIGHT_EXPONENT - 32 - math.frexp(self._whole.heaviest)[1] if is_weighted else None
-        states, root = self._open_root(rows, shift, [])
-        exponent, factors = -(shift or 0), None
-        if any(
-            parameters.get(name) is not None for name in ("class_weight", "priors", "cost_matrix")
-        ):
-            totals = [
-                own[: len(classes)]
-                for own, classes in zip(root.class_weights, self.classes, strict=True)
-            ]
-            by_output, factors = class_factors(parameters, self.classes, totals)
-            self._scoring_factors[fold] = scoring_factors(by_output, factors)
-            if factors is not None:
-                by_output = [factors.class_weight * factors.priors * factors.costs]
-            exponents = [math.frexp(own.max())[1] for own in by_output]
-            shift, is_weighted = WEIGHT_EXPONENT - 32 if shift is None else shift, True
-            self._keeper.release(states)
-            states, root = self._open_root(
-                rows, shift, list(map(np.ldexp, by_output, np.negative(exponents)))
-            )
-            exponent = sum(exponents) - shift
+    def grow(self, report: Report, fold: int | None = None, n_threads: int | None = None) -> Tree:
+        if fold is None:
+            check_targets(self.parameters.criterion, self.target_range)
+        targets = Targets(self._sampled.targets[:0], self.classes)
+        rows = [None] * len(self._blocks) if fold is None else self._fold_rows(fold, 0)
+        sample = Sample(
+            None, self.n_rows, targets.values, self._encoding.n_classes, None, self.n_rows
+        )
+        weights, is_even = [None] * len(rows), True
+        if self._is_weighted or fold is not None or has_class_factors(self.parameters._asdict()):
+            weights = self._keeper.keep(self._on_each_block(_weights_of_rows, rows))
 
-        n_outputs = self._whole.n_outputs
-        extent = Extent(root.n_rows, root.weight, is_weighted, self._encoding.n_classes, n_outputs)
-        rules = make_rules(parameters, criteria, extent, self._schema)
-        if rules.criterion is Criterion.POISSON and fold is None:
-            check_counts(root.lows.min(), root.highs.max())
-        sample = self._encoding.sample(
-            self._sample, np.ones(1), np.zeros(0, np.uint32), root.weight
-        )
-        statement = Statement(self._bins.table, sample, rules)
-        growth = Growth(
-            self._keeper, self._parts, states, self._encoding, self._bins, statement, rules, report
-        )
-        nodes, annexes = merge(growth.grow(root))
-        self._keeper.release(growth.states)
-        n_classes = [len(classes) for classes in self.classes]
-        tree = Tree(
-            nodes, annexes, self._schema, n_classes, n_outputs, WeightUnit(1.0, exponent), factors
-        )
-        return tree if rules.max_leaves is None else trim_best_first(tree, rules.max_leaves), rules
+            def take_step(step: WeightStep) -> Any:
+                earlier, steps = list(weights), [share(step)] * len(rows)
+                weights[:] = self._keeper.keep(self._on_each_block(_apply_step, earlier, steps))
+                summaries = self._on_each_block(_summarise_step, weights, steps)
+                (summary,) = compute(gather(merge_summaries, summaries))
+                self._keeper.release(earlier)
+                return summary
 
-    def _open_root(
-        self, rows: list[Any], shift: int | None, factors: list[Floats]
-    ) -> tuple[list[Any], work.Tally]:
-        shared = share(factors)
-        states = self._keeper.keep(
-            [
-                task(_root_state, *pair, shift, shared)
-                for pair in zip(self._parts, rows, strict=True)
-            ]
-        )
-        tasks = [
-            task(work.tally_nodes, *pair, self._shared, [0])
-            for pair in zip(self._parts, states, strict=True)
-        ]
-        tallies, _ = compute(gather(work.join_tallies, tasks))[0]
-        if not tallies:
-            raise ValueError(
-                "sample_weight and class_weight leave every training row a weight of zero."
-            )
-        return states, tallies[0]
+            sample, is_even = scale_weights(take_step, targets, self.parameters._asdict())
+        states = self._keeper.keep(self._on_each_block(_root_state, weights, [is_even] * len(rows)))
+        self._keeper.release([own for own in weights if own is not None])
+        sample = sample._replace(weights=None if is_even else np.ones(1))
+        parameters, table = self._resolve(sample, fold), self._encoding.table(self._sampled)
+        arrays = Growth(
+            self._keeper,
+            self._partitions,
+            states,
+            self._encoding,
+            table,
+            sample,
+            parameters,
+            report,
+        ).grow()
+        return self._make_tree(arrays, sample, parameters.max_leaf_nodes)
+
+    def _on_each_block(self, function: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
+        return [task(function, *own) for own in zip(self._blocks, *arguments, strict=True)]
 
     def score(self, tree: Tree, fold: int, loss: str, exponent: int) -> HeldOut:
-        scoring = Scoring(loss, exponent, self._scoring_factors.get(fold, []))
+        scoring = Scoring(loss, exponent, self._scoring_factors[fold])
         shared = share((tree, self._encoding, self._whole.heaviest, scoring))
         pairs = zip(self._blocks, self._fold_rows(fold, 1), strict=True)
         held_out: HeldOut = compute(
@@ -293,28 +266,26 @@ def _if_unchanged(partition: tuple[Any, ...], checksum: list[int], item: int) ->
 def _sample(block: Block, step: int) -> tuple[Block, set[int]]:
     size = len(block.targets)
     rows = np.sort(np.random.default_rng(size).integers(size, size=size // step + 1))
-    return block.take(rows), partitions.blurred_columns(block)
+    return block.take(rows), partitions.rounded_columns(block)
 
 
-def _root_state(
-    part: work.Part, rows: NDArray[np.intp] | None, shift: int | None, factors: list[Floats]
-) -> work.State:
-    block, weights = part.block, None
-    size = len(block.targets)
-    if shift is not None:
-        given = np.ones(size) if block.weights is None else block.weights
-        given = given if rows is None else given * np.bincount(rows, minlength=size)
-        with np.errstate(under="ignore"):
-            weights = np.ldexp(given, shift)
-            for labels, own in zip(block.targets.reshape(size, -1).T, factors, strict=False):
-                weights *= own[labels.astype(np.intp)]
-        if weights.min(where=weights > 0, initial=1) < 2.0**-WEIGHT_EXPONENT:
-            raise ValueError(
-                "The weights span more than 470 orders of magnitude. Set the lightest to 0."
-            )
-        rows = np.flatnonzero(weights)
-    ids = np.arange(size, dtype=np.uint32) if rows is None else rows.astype(np.uint32)
-    return work.State(weights, {0: ids} if len(ids) else {}, {})
+def _weights_of_rows(block: Block, rows: NDArray[np.intp] | None) -> Floats:
+    return weights_of_rows(block.weights, rows, len(block.targets))
+
+
+def _apply_step(block: Block, weights: Floats, step: WeightStep) -> Floats:
+    return step.apply(weights, block.targets)
+
+
+def _summarise_step(block: Block, weights: Floats, step: WeightStep) -> Any:
+    return step.summarise(weights, block.targets)
+
+
+def _root_state(block: Block, weights: Floats | None, is_even: bool) -> work.State:
+    ids = np.arange(len(block.targets)) if weights is None else np.flatnonzero(weights)
+    return work.State(
+        None if is_even else weights, {1: ids.astype(np.uint32)} if len(ids) else {}, {}
+    )
 
 
 def _fold_inputs(block: Block, cv_inputs: tuple[Any, Any]) -> list[Any]:
@@ -341,7 +312,7 @@ def _fold_by_partition(
 def _score(block: Block, rows: NDArray[np.intp], shared: Any) -> HeldOut:
     tree, encoding, heaviest, scoring = shared
     weights = np.ones(len(rows)) if block.weights is None else block.weights[rows] / heaviest
-    leaves = tree._exact_walk().leaves_of(block.table(encoding.schema, encoding.distinct), rows)
+    leaves = tree._traversal().leaves_of(encoding.table(block), rows)
     return score_rows(tree, leaves, block.targets[rows], weights, scoring)
 
 

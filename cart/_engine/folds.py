@@ -63,10 +63,6 @@ class Folds:
         return np.sort(rows).astype(np.intp)
 
 
-def has_repeats(sorted_rows: Indices) -> bool:
-    return bool((np.diff(sorted_rows) == 0).any())
-
-
 def _shuffled(count: int) -> Indices:
     # RandomState's stream is the same in every release of NumPy.
     random = np.random.RandomState(0)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cart._engine.criterion_names import REGRESSION
+from cart._engine.criteria.table import CRITERIA
 from cart._engine.folds import Indices
 from cart._model.class_table import Floats
-from cart._model.nodes import sum_upwards
 from cart._model.pruning import WeakestLinks
 from cart._model.tree import Tree
+from cart._tree import sum_upwards
 
 BATCH_CELLS = 1 << 22  # Bounds the memory of the rows' paths, with several outputs.
 NEGLIGIBLE = 1e-3  # A prediction below this fraction of its smoothed value counts as 0.
@@ -40,10 +40,10 @@ def score_rows(
     leaves, targets, weights = leaves[rows], targets[rows], weights[rows]
     if not tree._n_classes:
         targets, means = (np.ldexp(y, -scoring.exponent) for y in (targets, tree.value[..., 0]))
-        if scoring.loss == "poisson":
+        if (criterion := CRITERIA[scoring.loss]).needs_positive_mean:
             # An output that the whole tree predicts as 0 cannot tell one subtree from another.
             targets, means = np.where(means.any(axis=0), targets, 0), _positive_means(tree, means)
-        sums = tree._paths.sum_losses(leaves, targets, weights, means, REGRESSION[scoring.loss])
+        sums = criterion.sum_path_losses(tree._paths.parents, leaves, targets, weights, means)
     elif tree.n_outputs == 1:
         sums = _sums_by_class(tree, leaves, targets[:, 0].astype(np.intp), weights, scoring)
     else:
@@ -65,8 +65,7 @@ def _positive_means(tree: Tree, means: Floats) -> Floats:
 
     Such a node gets one extra row, whose target is the nearest positive prediction above it.
     """
-    splits, parents = np.flatnonzero(tree.children_left >= 0), np.zeros(tree.node_count, np.intp)
-    parents[splits + 1] = parents[tree.children_right[splits]] = splits
+    parents = tree._paths.parents.clip(0)
     above = means[parents]
     above[0] = np.where(means[0] > 0, means[0], means.max(axis=0))  # The root's median can be 0.
     for _ in range(tree.max_depth.bit_length()):  # Each pass looks twice as far up the tree.

@@ -1,14 +1,13 @@
-"""An estimator's parameters, checked and turned into the numbers that the kernels use."""
+"""An estimator's parameters: checked before X is read, and then resolved against the data."""
 
 import math
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cart._engine.criteria.problem import Criterion, Gaps
-from cart._engine.data.sample import Extent
+from cart._engine.criteria.table import CRITERIA
+from cart._input.class_weights import check_class_parameters
 from cart._input.schema import MAX_ROWS, Schema
 from cart._input.targets import MAX_CLASSES
 from cart._utils.checks import (
@@ -20,184 +19,190 @@ from cart._utils.checks import (
     is_number,
     refuse,
 )
+from cart._utils.threads import check_n_jobs
 
 MAX_SURROGATES = 2**15 - 1
-MAX_LEVEL_CELLS = 2**26
-# So that a leaf with exactly the least share of the weight passes, however the sums round.
-ALMOST_ONE = 1 - 2.0**-44
+MAX_CATEGORY_VALUES = 2**26  # A column's categories, times the classes, times the outputs.
+CLASSIFICATION = [name for name, entry in CRITERIA.items() if not entry.is_regression]
+REGRESSION = [name for name, entry in CRITERIA.items() if entry.is_regression]
+# The same names for type checkers, which cannot read the table.
+ClassCriterion = Literal["gini", "entropy", "log_loss", "chi_square", "error_rate"]
+RegressionCriterion = Literal["squared_error", "friedman_mse", "absolute_error", "poisson"]
+DIRECTIONS = "None, or -1, 0 or 1 for each column"
 
 
-class Rules(NamedTuple):
-    criterion: Criterion
-    max_depth: int
-    max_features: int
-    max_leaves: int | None
-    min_split_rows: int
-    min_leaf_rows: int
-    min_leaf_weight: float
-    min_impurity_decrease: float
-    seed: int
-    max_p_value: float = 0.0
-    gaps: Gaps = Gaps.LEARN
+class Parameters(NamedTuple):
+    """These have the names and meanings that they have on the estimators."""
+
+    criterion: str
+    splitter: str = "best"
+    max_depth: Any = None
+    min_samples_split: float = 2
+    min_samples_leaf: float = 1
+    min_weight_fraction_leaf: float = 0.0
+    max_features: Any = None
+    random_state: Any = 0
+    max_leaf_nodes: int | None = None
+    min_impurity_decrease: float = 0.0
+    monotonic_cst: Any = None
+    categorical_features: Any = None
+    categorical_split: str = "subset"
+    categorical_penalty: float = 0.0
+    missing: str = "learn"
     max_surrogates: int = 0
-    level_penalty: float = 0.0
-    one_vs_rest: bool = False
-    cuts_at_random: bool = False
-    directions: NDArray[np.int8] | None = None
-    # For a subtree: the limits that constraints above it set.
-    lowest: float = -math.inf
-    highest: float = math.inf
+    n_jobs: int | None = None
+    class_weight: Any = None
+    priors: Any = None
+    cost_matrix: Any = None
+    max_p_value: float | None = None
 
+    def features_drawn(self, n_columns: int) -> int:
+        if self.max_features is None or is_count(self.max_features, 1):
+            return min(int(self.max_features or n_columns), n_columns)
+        if is_fraction(self.max_features):
+            return max(1, int(self.max_features * n_columns))
+        if self.max_features == "log2":
+            return max(1, n_columns.bit_length() - 1)
+        return math.isqrt(n_columns)
 
-def make_rules(
-    parameters: Mapping[str, Any], criteria: Mapping[str, Criterion], extent: Extent, schema: Schema
-) -> Rules:
-    def number(name: str, most: float = math.inf) -> float:
-        return check_number(name, parameters[name], most)
-
-    def is_second(name: str, *choices: str) -> bool:
-        return check_choice(name, parameters[name], choices) == choices[1]
-
-    n_rows, n_columns = extent.n_rows, schema.n_features
-    min_leaf_rows = _row_limit("min_samples_leaf", parameters, 1, n_rows)
-    min_leaf_weight = number("min_weight_fraction_leaf", 0.5) * extent.total_weight * ALMOST_ONE
-    if not extent.is_weighted:
-        min_leaf_rows, min_leaf_weight = max(min_leaf_rows, math.ceil(min_leaf_weight)), 0
-    max_features = _max_features(parameters["max_features"], n_columns, extent.n_classes > 0)
-    criterion = criteria[check_choice("criterion", parameters["criterion"], criteria)]
-    cuts_at_random = is_second("splitter", "best", "random")
-    if not is_count(parameters["max_surrogates"], 0):
-        refuse("max_surrogates", parameters["max_surrogates"], "an int of at least 0")
-    if extent.n_classes * extent.n_outputs > MAX_CLASSES:
-        raise ValueError(
-            f"y has {extent.n_classes:,} classes in {extent.n_outputs:,} column(s). The limit on "
-            f"their product is {MAX_CLASSES:,}. Merge some, or use DecisionTreeRegressor."
+    def resolve(self, schema: Schema, n_rows: int, n_classes: int, n_outputs: int) -> Parameters:
+        """Return a copy for the kernels, with counts in place of fractions, names and None."""
+        _check_sizes(schema, n_classes, n_outputs)
+        if self.max_p_value is not None and n_outputs > 1:
+            raise ValueError("max_p_value needs a y with one column.")
+        max_leaves = self.max_leaf_nodes and min(int(self.max_leaf_nodes), MAX_ROWS)
+        n_drawn, seed = self.features_drawn(schema.n_features), 0
+        if n_drawn < schema.n_features or self.splitter == "random":
+            # Hashing makes the draws of neighbouring seeds independent.
+            seed = int(np.random.SeedSequence(self.random_state).generate_state(1, np.uint64)[0])
+        return self._replace(
+            max_depth=min(int(self.max_depth or MAX_ROWS), (max_leaves or MAX_ROWS) - 1),
+            max_leaf_nodes=max_leaves,
+            min_samples_split=_count_rows(self.min_samples_split, n_rows),
+            min_samples_leaf=_count_rows(self.min_samples_leaf, n_rows),
+            max_features=n_drawn,
+            random_state=seed,
+            max_surrogates=min(int(self.max_surrogates), schema.n_features - 1, MAX_SURROGATES),
+            monotonic_cst=_directions(self.monotonic_cst, schema, n_classes > 2 or n_outputs > 1),
         )
-    if not schema.is_numeric:
-        _check_levels(extent, schema)
-    max_depth = _optional_count("max_depth", parameters, 1) or MAX_ROWS
-    max_leaves = _optional_count("max_leaf_nodes", parameters, 2)
-    return Rules(
-        criterion,
-        max_depth if max_leaves is None else min(max_depth, max_leaves - 1),
-        max_features,
-        max_leaves,
-        max(_row_limit("min_samples_split", parameters, 2, n_rows), 2 * min_leaf_rows),
-        min_leaf_rows,
-        min_leaf_weight,
-        number("min_impurity_decrease"),
-        _seed(parameters["random_state"], is_needed=max_features < n_columns or cuts_at_random),
-        _max_p_value(parameters.get("max_p_value"), criterion, extent),
-        Gaps.SKIP if is_second("missing", "learn", "surrogate") else Gaps.LEARN,
-        min(int(parameters["max_surrogates"]), n_columns - 1, MAX_SURROGATES),
-        number("categorical_penalty"),
-        is_second("categorical_split", "subset", "one_vs_rest"),
-        cuts_at_random,
-        _directions(parameters["monotonic_cst"], extent, schema),
+
+
+def check_parameters(attributes: Mapping[str, Any], is_classifier: bool) -> Parameters:
+    """Return an estimator's parameters after every check that needs no data."""
+    own = Parameters(
+        **{name: attributes[name] for name in Parameters._fields if name in attributes}
     )
+    check_choice("criterion", own.criterion, CLASSIFICATION if is_classifier else REGRESSION)
+    check_choice("splitter", own.splitter, ("best", "random"))
+    check_choice("missing", own.missing, ("learn", "surrogate"))
+    check_choice("categorical_split", own.categorical_split, ("subset", "one_vs_rest"))
+    check_number("min_weight_fraction_leaf", own.min_weight_fraction_leaf, 0.5)
+    check_number("min_impurity_decrease", own.min_impurity_decrease)
+    check_number("categorical_penalty", own.categorical_penalty)
+    check_n_jobs(own.n_jobs)
+    check_class_parameters(own.class_weight, own.priors, own.cost_matrix)
+    for name, least in (("max_depth", 1), ("max_leaf_nodes", 2)):
+        if not ((value := attributes[name]) is None or is_count(value, least)):
+            refuse(name, value, f"None or an int of at least {least}")
+    for name, least in (("min_samples_leaf", 1), ("min_samples_split", 2)):
+        if not (
+            is_count(value := attributes[name], least) or (is_fraction(value) and value != least)
+        ):
+            refuse(name, value, f"an int of at least {least} or a fraction between 0 and 1")
+    if not is_count(own.max_surrogates, 0):
+        refuse("max_surrogates", own.max_surrogates, "an int of at least 0")
+    value, names = own.max_features, ("sqrt", "log2", "auto") if is_classifier else ("sqrt", "log2")
+    is_named = isinstance(value, str) and value in names
+    if not (value is None or is_count(value, 1) or is_fraction(value) or is_named):
+        refuse("max_features", value, f"None, a positive int, a fraction or one of {names}")
+    if own.max_p_value is not None:
+        if not (is_number(own.max_p_value) and 0 < own.max_p_value <= 1):
+            refuse("max_p_value", own.max_p_value, "None or a number above 0 and at most 1")
+        if own.criterion != "chi_square":
+            raise ValueError("max_p_value needs criterion='chi_square'.")
+    if (value := own.monotonic_cst) is not None:
+        directions = list(dict(value).values()) if is_by_name(value) else value
+        if not np.iterable(directions) or not all(
+            np.ndim(d) == 0 and d in (-1, 0, 1) for d in directions
+        ):
+            refuse("monotonic_cst", value, DIRECTIONS)
+    value = own.categorical_features
+    if not (
+        value == "from_dtype" if isinstance(value, str) else value is None or np.iterable(value)
+    ):
+        allowed = "'from_dtype', None, or a list of names, indices or one boolean for each column"
+        refuse("categorical_features", value, allowed)
+    is_random = own.max_features is not None or own.splitter == "random"
+    return own._replace(random_state=_seed(own.random_state, is_random))
 
 
-def check_counts(lowest: float, highest: float, name: str = "criterion") -> None:
-    """Of the targets, where the parameter `name` is "poisson"."""
+def check_targets(
+    criterion: str, target_range: Callable[[], tuple[float, float]], name: str = "criterion"
+) -> None:
+    """Check the range of y, which matters to some criteria. `name` is the parameter's."""
+    if not CRITERIA[criterion].needs_positive_mean:
+        return
+    lowest, highest = target_range()
     if lowest < 0:
-        raise ValueError(f"Some value(s) of y are negative, which {name}='poisson' does not allow.")
-    if highest == 0:
-        raise ValueError(f"Sum of y is not positive, which {name}='poisson' needs.")
-
-
-def _check_levels(extent: Extent, schema: Schema) -> None:
-    width = max(extent.n_classes, 1) * extent.n_outputs
-    widest = int(schema.n_categories.argmax())
-    if int(schema.n_categories[widest]) * width > MAX_LEVEL_CELLS:
         raise ValueError(
-            f"{schema.title(widest)} has {schema.n_categories[widest]:,} levels and y has {width:,} "
-            f"classes or outputs. The limit on their product is {MAX_LEVEL_CELLS:,}. Merge some."
+            f"Some value(s) of y are negative, which {name}={criterion!r} does not allow."
         )
+    if highest == 0:
+        raise ValueError(f"Sum of y is not positive, which {name}={criterion!r} needs.")
 
 
-def _max_p_value(value: Any, criterion: Criterion, extent: Extent) -> float:
-    if value is None:
-        return 0.0
-    if not (is_number(value) and 0 < value <= 1):
-        refuse("max_p_value", value, "None or a number above 0 and at most 1")
-    if criterion is not Criterion.CHI_SQUARE or extent.n_outputs > 1:
-        raise ValueError("max_p_value needs criterion='chi_square' and a y with one column.")
-    return float(value)
-
-
-def in_order(directions: Any, schema: Schema) -> list[Any]:
-    """`monotonic_cst`, from its form by name."""
+def directions_by_position(directions: Any, schema: Schema) -> list[Any]:
+    """Return `monotonic_cst` as a list, given it by name."""
     by_name = {str(name): direction for name, direction in directions.items()}
     if unknown := set(by_name) - set(schema.names):
         raise ValueError(f"monotonic_cst names {sorted(unknown)}, which X lacks.")
     return [by_name.get(name, 0) for name in schema.names]
 
 
-def _directions(given: Any, extent: Extent, schema: Schema) -> NDArray[np.int8] | None:
+def _seed(random_state: Any, is_needed: bool) -> int:
+    if is_count(random_state, 0):
+        return int(random_state)
+    if not isinstance(random_state, np.random.RandomState | np.random.Generator | None):
+        refuse("random_state", random_state, "None, an int from 0, a RandomState or a Generator")
+    # None uses NumPy's global state, so np.random.seed repeats a fit as it does in scikit-learn.
+    return int.from_bytes((random_state or np.random).bytes(8)) if is_needed else 0
+
+
+def _count_rows(limit: float, n_rows: int) -> int:
+    return min(int(limit), n_rows + 1) if is_count(limit, 1) else int(math.ceil(limit * n_rows))  # noqa: RUF046
+
+
+def _check_sizes(schema: Schema, n_classes: int, n_outputs: int) -> None:
+    if n_classes * n_outputs > MAX_CLASSES:
+        raise ValueError(
+            f"y has {n_classes:,} classes in {n_outputs:,} column(s). The limit on their product "
+            f"is {MAX_CLASSES:,}. Merge some, or use DecisionTreeRegressor."
+        )
+    if schema.is_numeric:
+        return
+    width, widest = max(n_classes, 1) * n_outputs, int(schema.n_categories.argmax())
+    if int(schema.n_categories[widest]) * width > MAX_CATEGORY_VALUES:
+        raise ValueError(
+            f"{schema.title(widest)} has {schema.n_categories[widest]:,} categories and y has "
+            f"{width:,} classes or outputs. The limit on their product is "
+            f"{MAX_CATEGORY_VALUES:,}. Merge some."
+        )
+
+
+def _directions(given: Any, schema: Schema, has_many_targets: bool) -> Any:
     if given is None:
         return None
-    if is_by_name(given):
-        given = in_order(given, schema)
-    if np.shape(given) != (schema.n_features,) or not np.isin(given, (-1, 0, 1)).all():
-        refuse(
-            "monotonic_cst", given, f"None, or -1, 0 or 1 for each of {schema.n_features} columns"
-        )
-    if extent.n_outputs > 1 or extent.n_classes > 2:
+    directions = np.array(directions_by_position(given, schema) if is_by_name(given) else given)
+    if directions.shape != (schema.n_features,):
+        refuse("monotonic_cst", given, f"{DIRECTIONS}, and X has {schema.n_features} columns")
+    if has_many_targets:
         raise ValueError(
             "monotonic_cst is not supported with multiclass classification or multiple outputs."
         )
-    directions = np.array(given, np.int8)
     for index in () if schema.is_numeric else np.flatnonzero(directions).tolist():
         if schema.features[index].kind == "category":
             raise ValueError(
-                f"monotonic_cst constrains {schema.title(index)}, whose levels have no order. "
+                f"monotonic_cst constrains {schema.title(index)}, whose categories have no order. "
                 "Make it an ordered category, or set its constraint to 0."
             )
-    return directions if directions.any() else None
-
-
-def _optional_count(name: str, parameters: Mapping[str, Any], least: int) -> int | None:
-    value = parameters[name]
-    if value is None:
-        return None
-    if not is_count(value, least):
-        refuse(name, value, f"None or an int of at least {least}")
-    return min(int(value), MAX_ROWS)
-
-
-def _row_limit(name: str, parameters: Mapping[str, Any], least: int, n_rows: int) -> int:
-    value = parameters[name]
-    if is_count(value, least):
-        return min(int(value), n_rows + 1)
-    if not is_fraction(value) or value == least:
-        refuse(name, value, f"an int of at least {least} or a fraction between 0 and 1")
-    return int(math.ceil(value * n_rows))  # noqa: RUF046
-
-
-def _max_features(value: Any, n_columns: int, is_classifier: bool) -> int:
-    if value is None:
-        return n_columns
-    if is_count(value, 1):
-        return min(int(value), n_columns)
-    if is_fraction(value):
-        return max(1, int(value * n_columns))
-    named = {"sqrt": math.isqrt(n_columns), "log2": n_columns.bit_length() - 1}
-    if is_classifier:
-        named["auto"] = named["sqrt"]
-    if not (isinstance(value, str) and value in named):
-        names = ", ".join(map(repr, named))
-        refuse("max_features", value, f"None, a positive int, a fraction or one of {names}")
-    return max(1, named[value])
-
-
-def _seed(random_state: Any, is_needed: bool) -> int:
-    if is_count(random_state, 0):
-        # Hashed, so that neighbouring seeds share no draws.
-        sequence = np.random.SeedSequence(int(random_state)) if is_needed else None
-        return 0 if sequence is None else int(sequence.generate_state(1, np.uint64)[0])
-    if random_state is None:
-        # NumPy's global state, so that np.random.seed repeats a fit as it does in scikit-learn.
-        return int.from_bytes(np.random.bytes(8)) if is_needed else 0  # noqa: NPY002
-    if not isinstance(random_state, np.random.RandomState | np.random.Generator):
-        refuse("random_state", random_state, "None, an int from 0, a RandomState or a Generator")
-    return int.from_bytes(random_state.bytes(8)) if is_needed else 0
+    return directions.astype(np.int8) if directions.any() else None

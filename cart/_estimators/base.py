@@ -1,15 +1,14 @@
 """The parameters and methods that every tree estimator has."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._engine.criteria.problem import Criterion
-from cart._engine.parameters import Rules
+from cart._engine.parameters import check_parameters
 from cart._engine.training import LocalTraining, Training
 from cart._estimators.alignment import aligned_outputs, aligned_rows, output_names
 from cart._estimators.parameters import with_parameters
@@ -18,13 +17,12 @@ from cart._input.sources import is_lazy
 from cart._input.table import Table
 from cart._input.weights import Weights, read_weights
 from cart._model.pruning import Bunch, WeakestLinks
-from cart._model.state import FORMAT_VERSION as FORMAT_VERSION
-from cart._model.state import check_format, restore_into, tree_state
+from cart._model.state import FORMAT_VERSION, check_format, restore_into, tree_state
 from cart._model.tree import Tree
 from cart._utils.checks import check_choice, check_number, is_count, is_number, refuse
 from cart._utils.errors import NotFittedError, make_error
 from cart._utils.progress import progress_bar
-from cart._utils.threads import check_n_jobs, count_threads
+from cart._utils.threads import count_threads
 
 # The fitted attributes that describe the training data. They stay the same when a tree is pruned.
 ABOUT_X = {"n_features_in_", "feature_names_in_", "is_categorical_", "max_features_"}
@@ -56,7 +54,6 @@ class BaseTree[Pruned = Any](SklearnEstimator):
     n_jobs: int | None = None
     verbose: bool = False
 
-    _criteria: ClassVar[Mapping[str, Criterion]]
     _metric: ClassVar[Callable[[Any, NDArray[Any], Weights], float]]
 
     if TYPE_CHECKING:
@@ -97,7 +94,7 @@ class BaseTree[Pruned = Any](SklearnEstimator):
             return self._lazily("predict", X)
         tree = self._tree()
         by_node = tree._labels(self.classes_) if tree._n_classes else tree._predictions
-        return tree._route(self._read(X), by_node, self._count_threads)
+        return tree._predict_rows(self._read(X), by_node, self._count_threads)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the weighted accuracy of a classifier, or R² of a regressor.
@@ -111,7 +108,7 @@ class BaseTree[Pruned = Any](SklearnEstimator):
         -------
         float
         """
-        predictions, y, sample_weight = self._beside("predict", X, y, sample_weight)
+        predictions, y, sample_weight = self._call_aligned("predict", X, y, sample_weight)
         return type(self)._metric(y, predictions, read_weights(sample_weight, len(predictions)))
 
     @overload
@@ -132,7 +129,7 @@ class BaseTree[Pruned = Any](SklearnEstimator):
         """
         if is_lazy(X):
             return self._lazily("apply", X)
-        return self._tree()._route(self._read(X), None, self._count_threads)
+        return self._tree()._predict_rows(self._read(X), None, self._count_threads)
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
         """Return a SciPy CSR matrix with a 1 for each node that each row passes.
@@ -197,7 +194,7 @@ class BaseTree[Pruned = Any](SklearnEstimator):
         """
         y, sample_weight = aligned_rows(X, y, sample_weight)
         with self._training(X, y, sample_weight) as training, progress_bar(self.verbose) as report:
-            tree, _ = training.grow(vars(self), self._criteria, report)
+            tree = training.grow(report)
         return self._links(tree).path()
 
     def prune(self, *, ccp_alpha: float | None = None, n_leaves: int | None = None) -> Pruned:
@@ -263,14 +260,15 @@ class BaseTree[Pruned = Any](SklearnEstimator):
         self, X: Any, y: Any, sample_weight: Any, groups: Any = None
     ) -> AbstractContextManager[Training]:
         self._prunes_by_errors()
-        check_n_jobs(self.n_jobs)
-        check_number("categorical_penalty", self.categorical_penalty)
         are_labels = self._estimator_type == "classifier"
+        parameters = check_parameters(vars(self), are_labels)
         if is_lazy(X):
             from cart._dask.training import open_training
 
-            return open_training(X, (y, sample_weight, groups), vars(self), are_labels)
-        return nullcontext(LocalTraining(X, y, sample_weight, vars(self), are_labels))
+            return open_training(
+                X, (y, sample_weight, groups), parameters, are_labels, hasattr(self, "cv")
+            )
+        return nullcontext(LocalTraining(X, y, sample_weight, parameters, are_labels))
 
     def _lazily(self, method: str, X: Any) -> DaskCollection:
         from cart._dask.predict import predict_lazily
@@ -278,26 +276,24 @@ class BaseTree[Pruned = Any](SklearnEstimator):
         result: DaskCollection = predict_lazily(self, method, X)
         return result
 
-    def _beside(self, method: str, X: Any, y: Any, *sample_weight: Any) -> tuple[Any, ...]:
+    def _call_aligned(self, method: str, X: Any, y: Any, *sample_weight: Any) -> tuple[Any, ...]:
         """The method's result for X, then y and any weights, all in memory and aligned with it."""
         y = aligned_outputs(y, vars(self).get("output_names_"))
         per_row = aligned_rows(X, y, *sample_weight)
         if is_lazy(X):
-            from cart._dask.predict import predict_beside
+            from cart._dask.predict import call_aligned
 
-            return predict_beside(self, method, X, per_row)
+            return call_aligned(self, method, X, per_row)
         return getattr(self, method)(X), *per_row
 
-    def _set_fitted(
-        self, tree: Tree, y: Any, classes: list[NDArray[Any]], rules: Rules, **more: Any
-    ) -> None:
-        schema = tree._schema
+    def _set_fitted(self, tree: Tree, y: Any, training: Training, **more: Any) -> None:
+        schema, classes = tree._schema, training.classes
         has_categories = not schema.is_numeric and schema.n_categories.any()
         learned = more | {
             "tree_": tree,
             "n_features_in_": schema.n_features,
             "n_outputs_": tree.n_outputs,
-            "max_features_": rules.max_features,
+            "max_features_": training.parameters.features_drawn(schema.n_features),
             "is_categorical_": schema.n_categories > 0 if has_categories else None,
         }
         if schema.naming == "text":

@@ -1,14 +1,16 @@
 """The estimators that choose their own size by cross-validation."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor
-from threading import Event
+from functools import partial
+from operator import call
+from threading import get_ident
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 
+from cart._engine.criteria.table import CRITERIA
 from cart._engine.held_out import sums_by_step
-from cart._engine.parameters import check_counts
+from cart._engine.parameters import REGRESSION, RegressionCriterion, check_targets
 from cart._engine.training import Training
 from cart._estimators.alignment import aligned_rows
 from cart._estimators.base import BaseTree
@@ -19,8 +21,9 @@ from cart._model.arrays import TIE
 from cart._model.class_table import Floats
 from cart._model.pruning import SMALLEST, WeakestLinks
 from cart._model.tree import Tree
-from cart._utils.checks import check_choice, is_count
+from cart._utils.checks import check_choice
 from cart._utils.progress import Report, progress_bar
+from cart._utils.thread_pool import ThreadPool
 
 
 class FoldScore(NamedTuple):
@@ -63,22 +66,18 @@ class CrossValidatedTree[Pruned = Any](BaseTree[Pruned]):
         data = self._training(X, y, sample_weight, groups)
         with data as training, progress_bar(self.verbose) as report:
             n_folds = training.make_folds(self.cv, X, y, groups)
-            lowest, highest = training.target_range()
-            if loss == "poisson":
-                check_counts(lowest, highest, "criterion" if self.cv_loss is None else "cv_loss")
-            tree, rules = training.grow(
-                vars(self), self._criteria, lambda fraction: report(fraction / (n_folds + 1))
-            )
-            exponent = _loss_exponent(tree, loss, max(-lowest, highest))
-            # Each fold draws as a plain fit with this seed would, whichever thread runs it.
-            seed = self.random_state if is_count(self.random_state, 0) else rules.seed
-            links, scores = self._score_folds(tree, training, n_folds, seed, loss, exponent, report)
+            if loss in REGRESSION:
+                name = "criterion" if self.cv_loss is None else "cv_loss"
+                check_targets(loss, training.target_range, name)
+            tree = training.grow(lambda fraction: report(fraction / (n_folds + 1)))
+            exponent = _loss_exponent(tree, loss, max(map(abs, training.target_range())))
+            links, scores = self._score_folds(tree, training, n_folds, loss, exponent, report)
 
         means, errors = _mean_losses(links, scores, training.n_rows)
         best = np.flatnonzero(means <= means.min() * (1 + TIE))[-1]
         limit = means[best] * (1 + TIE) + (errors[best] if self.rule == "1se" else 0)
         step = int(np.flatnonzero(means <= limit)[-1])
-        exponent *= 2 if loss in ("squared_error", "friedman_mse") else 1
+        exponent *= CRITERIA[loss].degree if loss in REGRESSION else 1
         with np.errstate(over="ignore", under="ignore"):
             results = {
                 "ccp_alpha": links.ccp_alphas,
@@ -87,55 +86,36 @@ class CrossValidatedTree[Pruned = Any](BaseTree[Pruned]):
                 "std_error": np.ldexp(errors, exponent),
             }
         chosen, alpha = links.tree_at(step), float(links.ccp_alphas[step])
-        self._set_fitted(chosen, y, training.classes, rules, ccp_alpha_=alpha, cv_results_=results)
+        self._set_fitted(chosen, y, training, ccp_alpha_=alpha, cv_results_=results)
         return self
 
     def _checked_loss(self) -> str:
         if isinstance(self, Classifier):
             return check_choice("cv_loss", self.cv_loss, ("brier", "error", "log_loss"))
         name = "criterion" if self.cv_loss is None else "cv_loss"
-        return check_choice(name, getattr(self, name), self._criteria)
+        return check_choice(name, getattr(self, name), REGRESSION)
 
     def _score_folds(
-        self,
-        tree: Tree,
-        training: Training,
-        n_folds: int,
-        seed: int,
-        loss: str,
-        exponent: int,
-        report: Report,
+        self, tree: Tree, training: Training, n_folds: int, loss: str, exponent: int, report: Report
     ) -> tuple[WeakestLinks, list[FoldScore]]:
-        # Folds run in parallel, because a fold's serial steps then overlap another's.
-        n_threads, has_ended = training.n_threads, Event()
-        n_parallel = max(1, min(n_threads, n_folds))
+        # Folds run in parallel, because one fold's serial steps then overlap another's.
+        n_parallel, finished = max(1, min(training.n_threads, n_folds)), list[int]()
 
-        def stop_if_ended(fraction: float) -> None:
-            if has_ended.is_set():
-                raise InterruptedError
-            report((1 + len(scores)) / (1 + n_folds))
+        def report_folds(fraction: float = 0) -> None:
+            if get_ident() == caller:
+                report((1 + len(finished)) / (1 + n_folds))
 
         def score(fold: int) -> FoldScore:
-            parameters = vars(self) | {"random_state": seed}
-            grown, _ = training.grow(
-                parameters, self._criteria, stop_if_ended, fold, n_threads // n_parallel
-            )
+            grown = training.grow(report_folds, fold, training.n_threads // n_parallel)
             path, held_out = self._links(grown), training.score(grown, fold, loss, exponent)
             sums = sums_by_step(path, held_out.sums)
+            finished.append(fold)
+            report_folds()
             return FoldScore(path.alphas, path.exponent, sums, held_out.weight, held_out.n_rows)
 
-        scores: list[FoldScore] = []
-        with ThreadPoolExecutor(n_parallel) as pool:
-            try:
-                run = map if n_parallel == 1 else pool.map
-                results = run(score, range(n_folds))
-                links = self._links(tree)
-                for result in results:
-                    scores.append(result)
-                    report((1 + len(scores)) / (1 + n_folds))
-            finally:
-                has_ended.set()
-                pool.shutdown(cancel_futures=True)
+        caller, jobs = get_ident(), [partial(score, fold) for fold in range(n_folds)]
+        with ThreadPool(n_parallel) as pool:
+            *scores, links = pool.map(call, [*jobs, partial(self._links, tree)])
         return links, scores
 
 
@@ -239,7 +219,7 @@ class DecisionTreeRegressorCV(
     array([0.5, 8.5])
     """
 
-    cv_loss: Literal["squared_error", "friedman_mse", "absolute_error", "poisson"] | None = None
+    cv_loss: RegressionCriterion | None = None
 
     def _unfitted_plain(self) -> DecisionTreeRegressor:
         return DecisionTreeRegressor()

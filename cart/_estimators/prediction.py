@@ -4,7 +4,7 @@ from typing import Any, Literal, overload
 
 import numpy as np
 
-from cart._engine import criterion_names as _criteria
+from cart._engine.parameters import ClassCriterion, RegressionCriterion
 from cart._estimators.base import BaseTree, DaskCollection
 from cart._estimators.parameters import with_parameters
 from cart._estimators.scores import accuracy, r_squared
@@ -14,14 +14,13 @@ from cart._model.class_table import Floats
 
 @with_parameters
 class Classifier[Pruned = Any](BaseTree[Pruned]):
-    criterion: Literal["gini", "entropy", "log_loss", "chi_square", "error_rate"] = "gini"
+    criterion: ClassCriterion = "gini"
     class_weight: Any = None
     max_p_value: float | None = None
     priors: Any = None
     cost_matrix: Any = None
     ccp_risk: Literal["impurity", "error"] = "impurity"
 
-    _criteria = _criteria.CLASSIFICATION
     _estimator_type = "classifier"
     _metric = accuracy
 
@@ -77,11 +76,8 @@ class Classifier[Pruned = Any](BaseTree[Pruned]):
 
 @with_parameters
 class Regressor[Pruned = Any](BaseTree[Pruned]):
-    criterion: Literal["squared_error", "friedman_mse", "absolute_error", "poisson"] = (
-        "squared_error"
-    )
+    criterion: RegressionCriterion = "squared_error"
 
-    _criteria = _criteria.REGRESSION
     _estimator_type = "regressor"
     _metric = r_squared
     class_weight = None  # Not a parameter, but scikit-learn's regressor has the attribute.

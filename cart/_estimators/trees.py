@@ -36,11 +36,11 @@ class PlainTree[Pruned](BaseTree[Pruned]):
         ccp_alpha = check_number("ccp_alpha", self.ccp_alpha)
         y, sample_weight = aligned_rows(X, y, sample_weight)
         with self._training(X, y, sample_weight) as training, progress_bar(self.verbose) as report:
-            tree, rules = training.grow(vars(self), self._criteria, report)
+            tree = training.grow(report)
         if ccp_alpha:
             links = self._links(tree)
             tree = links.tree_at(links.step_at(ccp_alpha))
-        self._set_fitted(tree, y, training.classes, rules)
+        self._set_fitted(tree, y, training)
         return self
 
 

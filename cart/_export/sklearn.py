@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from cart._engine.parameters import in_order
+from cart._engine.parameters import directions_by_position
 from cart._estimators.base import LEARNED, BaseTree
 from cart._inspect.splits import Splits
-from cart._model.tree import ROUNDING, Floats, Tree
+from cart._model.arrays import ROUNDING
+from cart._model.class_table import Floats
+from cart._model.tree import Tree
 from cart._utils.checks import is_by_name
 from cart._utils.optional_imports import import_extra
 
@@ -67,7 +69,7 @@ def to_sklearn(model: BaseTree) -> Any:
     result.criterion = SUBSTITUTES.get(result.criterion, result.criterion)
     result.max_features = "sqrt" if result.max_features == "auto" else result.max_features
     if is_by_name(result.monotonic_cst):
-        result.monotonic_cst = in_order(result.monotonic_cst, tree._schema)
+        result.monotonic_cst = directions_by_position(result.monotonic_cst, tree._schema)
     result.ccp_alpha = getattr(model, "ccp_alpha_", result.ccp_alpha)
     for difference in _differences(splits):
         warnings.warn(difference, stacklevel=2)

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cart._utils.thread_pool import check_cancelled
+
 # A call on a chunk takes tens of milliseconds at most.
 OBJECTS_PER_CHUNK = 1 << 16
 STRINGS_PER_CHUNK = 1 << 17  # Of Arrow or Polars.
@@ -16,7 +18,10 @@ NUMBERS_PER_CHUNK = 1 << 19
 
 def chunks(length: int, size: int = OBJECTS_PER_CHUNK) -> Iterator[slice]:
     """Slices that cover `length` rows. There is always at least one."""
-    return (slice(start, start + size) for start in range(0, length or 1, size))
+    yield slice(0, size)
+    for start in range(size, length, size):
+        check_cancelled()
+        yield slice(start, start + size)
 
 
 def to_list(array: NDArray[Any]) -> list[Any]:

@@ -12,6 +12,8 @@ from cart._input.raw import Category, as_category
 from cart._input.schema import PACKAGE
 from cart._utils.checks import is_number, refuse
 
+CLASS_WEIGHTS = "None, 'balanced' or a dict from label to weight for each column of y"
+
 Vector = NDArray[np.float64]
 
 
@@ -22,6 +24,22 @@ class ClassFactors(NamedTuple):
     priors: Vector  # Rescales each class's total weight to its prior probability.
     costs: Vector  # Breiman's altered priors: the cost of misclassifying each class.
     cost_matrix: Vector | None
+
+
+def check_class_parameters(class_weight: Any, priors: Any, cost_matrix: Any) -> None:
+    """Make the checks that do not need to know the classes."""
+    if class_weight is not None and not (
+        isinstance(class_weight, str) and class_weight == "balanced"
+    ):
+        for weights in class_weight if isinstance(class_weight, list) else [class_weight]:
+            if not _is_by_label(weights):
+                refuse("class_weight", class_weight, CLASS_WEIGHTS)
+            for label, weight in weights.items():
+                if not (is_number(weight) and 0 <= weight < math.inf):
+                    refuse(f"class_weight[{label!r}]", weight, "a finite number, 0 or more")
+    for name, given in (("priors", priors), ("cost_matrix", cost_matrix)):
+        if given is not None and (isinstance(given, str) or not np.iterable(given)):
+            refuse(name, given, "None, or a list, array or dict with an entry for each class")
 
 
 def class_factors(
@@ -53,9 +71,8 @@ def _class_weights(given: Any, classes: list[NDArray[Any]], totals: list[Vector]
     if isinstance(given, str) and given == "balanced":
         return [_to_proportions(np.ones(len(own)), own) for own in totals]
     by_output = given if isinstance(given, list) else [given]
-    if len(by_output) != len(classes) or not all(map(_is_by_label, by_output)):
-        allowed = "None, 'balanced' or a dict from label to weight for each column of y"
-        refuse("class_weight", given, allowed)
+    if len(by_output) != len(classes):
+        refuse("class_weight", given, CLASS_WEIGHTS)
     return [_listed_weights(*pair) for pair in zip(classes, by_output, strict=True)]
 
 
@@ -66,7 +83,7 @@ def _all_factors(
     if parameters["priors"] is not None:
         priors = _to_proportions(_read_priors(parameters["priors"], classes), totals)
     if parameters["cost_matrix"] is not None:
-        cost_matrix = _read_costs(parameters["cost_matrix"], classes)
+        cost_matrix = read_costs(parameters["cost_matrix"], classes)
         costs = cost_matrix.sum(axis=1) / (cost_matrix.max() or 1)
         # A class may be costly to confuse only with one that this fold lacks. It must still count.
         costs[costs == 0] = costs.min(where=costs > 0, initial=1)
@@ -99,9 +116,6 @@ def _by_label(given: Any) -> dict[Category | None, Any]:
 
 
 def _listed_weights(classes: NDArray[Any], class_weight: Any) -> Vector:
-    for label, weight in class_weight.items():
-        if not (is_number(weight) and 0 <= weight < math.inf):
-            refuse(f"class_weight[{label!r}]", weight, "a finite number, 0 or more")
     weights, labels = _by_label(class_weight), list(map(as_category, classes))
     unknown, unlisted = weights.keys() - labels, set(labels) - weights.keys()
     # A fold may lack a class, so an unknown label is an error only if it cannot be another class.
@@ -138,7 +152,7 @@ def _select(given: Any, classes: Any) -> list[Any]:
     return [by_label.get(as_category(label), math.nan) for label in classes]
 
 
-def _read_costs(given: Any, classes: NDArray[Any]) -> Vector:
+def read_costs(given: Any, classes: NDArray[Any]) -> Vector:
     labels, rows = list(map(as_category, classes)), given
     if hasattr(given, "columns") and _is_by_label(given):
         axes = [list(map(as_category, axis)) for axis in (given.index, given.columns)]

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from typing import Any
@@ -19,8 +19,10 @@ from cart._input.table import Table
 from cart._input.wide import is_rounded_by_float64, rank_if_rounded
 from cart._utils.checks import is_by_name, refuse
 from cart._utils.errors import UnseenCategoryWarning
-from cart._utils.threads import Threads, map_columns
+from cart._utils.thread_pool import ThreadPool
+from cart._utils.threads import Threads
 
+MIN_THREADED_ROWS = 1 << 16
 MAX_ROWS = 2**30
 MAX_COLUMNS = 2**27
 PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep  # Warnings point outside it.
@@ -279,15 +281,20 @@ def check_shape(shape: tuple[int, ...], max_rows: int) -> tuple[int, int]:
     return n_rows, n_columns
 
 
+def map_columns[T](read: Callable[[int], T], shape: tuple[int, ...], threads: Threads) -> list[T]:
+    """Read the columns of a long table on several threads, as the libraries release the GIL."""
+    if shape[0] < MIN_THREADED_ROWS:
+        return list(map(read, range(shape[1])))
+    with ThreadPool(threads()) as pool:
+        return pool.map(read, range(shape[1]))
+
+
 def listed_columns(given: Any, source: Source) -> set[int] | None:
     """The positions that `categorical_features` lists, or None if each column's dtype decides."""
     if isinstance(given, str) and given == "from_dtype":
         return None
     if is_by_name(given) and all(isinstance(item, bool | np.bool_) for _, item in given.items()):
         given = [name for name, is_listed in given.items() if is_listed]
-    allowed = "'from_dtype', None, or a list of names, indices or one boolean for each column"
-    if given is not None and (isinstance(given, str) or not np.iterable(given)):
-        refuse("categorical_features", given, allowed)
     items, n_columns = [] if given is None else list(given), source.shape[1]
     if items and all(isinstance(item, bool | np.bool_) for item in items):
         if len(items) != n_columns:

@@ -29,14 +29,15 @@ cdef enum CellType:
     INT8, INT16, INT32, INT64
     UINT8, UINT16, UINT32, UINT64
 
-# The unevaluated sum of two floats, which holds any 64-bit integer and any midpoint of two.
+# The exact sum of two floats. It can hold any 64-bit integer, and any midpoint of two.
 cdef struct Exact:
     double nearest
     double residual
 
-cdef struct Cut:
-    Exact at
-    double margin  # No value of the node is nearer to it than this.
+cdef struct Threshold:
+    double nearest
+    double residual
+    double margin  # No value in the node is nearer to the threshold than this.
 
 cdef struct Column:
     const char* cells
@@ -52,8 +53,8 @@ cdef struct Column:
     intp n_lookup
     bint is_coded  # Whether every value is missing, or a whole number up to highest_code.
     intp highest_code
-    intp n_categories  # If not 0, the values are unordered levels from 0.
-    # If not NULL, the rows of the cells, in order. Other rows hold zero.
+    intp n_categories  # If not 0, the values are unordered categories, numbered from 0.
+    # In a sparse column, the row of each stored cell, in order. Otherwise NULL.
     const uint32_t* stored_rows
     intp n_stored
 
@@ -63,11 +64,11 @@ cdef class Table:
     cdef readonly intp n_rows, n_columns
     # Whether one address and two strides reach every cell, as a cell_t and with no mask.
     cdef bint is_plain_matrix
-    cdef bint has_long_integers, has_residuals  # Which float64 may round.
+    cdef bint has_long_integers, has_residuals  # Reading such cells as float64 may round them.
     cdef intp column_stride
     cdef list arrays
-    cdef readonly bint is_sparse  # By columns.
-    cdef bint by_rows  # If so, it is sparse and its one `Column` holds every cell.
+    cdef readonly bint is_csc
+    cdef bint is_csr  # If so, the table's only `Column` holds every stored cell.
     cdef const int64_t* row_starts
     cdef const uint32_t* cell_columns
 
@@ -77,23 +78,11 @@ cdef void read_rows(
 ) noexcept nogil
 cdef void read_range(const Column* column, intp first, intp count, double* values) noexcept nogil
 cdef Exact read_exact(Table table, intp row, intp column) noexcept nogil
-cdef Cut cut_between(const Column* column, double low, double high) noexcept nogil
+cdef Threshold threshold_between(const Column* column, double low, double high) noexcept nogil
 
 
 cdef inline double load_cell(const cell_t* address) noexcept nogil:
-    # By memcpy, because views of record arrays are not aligned.
+    # This uses memcpy because views of record arrays are not aligned.
     cdef cell_t cell
     memcpy(&cell, <const void*> address, sizeof(cell))
     return <double> cell
-
-
-cdef inline bint at_most(Exact value, Exact limit) noexcept nogil:
-    if value.nearest == limit.nearest:
-        return value.residual <= limit.residual
-    return value.nearest < limit.nearest
-
-
-cdef inline Cut make_cut(double nearest, double residual, double margin) noexcept nogil:
-    cdef Cut cut
-    cut.at.nearest, cut.at.residual, cut.margin = nearest, residual, margin
-    return cut

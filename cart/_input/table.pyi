@@ -8,7 +8,8 @@ _Array = NDArray[Any]
 class Table:
     n_rows: int
     n_columns: int
-    def __init__(self, n_rows: int, n_columns: int, by_rows: bool = False) -> None: ...
+    is_csc: bool
+    def __init__(self, n_rows: int, n_columns: int, is_csr: bool = False) -> None: ...
     def set_matrix(self, matrix: _Array, mask: _Array | None = None) -> None: ...
     def set_column(
         self,

@@ -7,13 +7,12 @@ from libc.math cimport INFINITY, NAN, isfinite, isinf, ldexp
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from cart._utils.common cimport either, prefetch, vectorised_void
+from cart._utils.common cimport CACHE_LINE, prefetch, select, vectorised_void
 from cart._utils.buffers cimport allocate
 
 cnp.import_array()
 
 cdef enum:
-    CACHE_LINE = 64
     ROWS_AHEAD = 64
 
 CELL_TYPES = {
@@ -36,12 +35,12 @@ cdef double NO_CELL = NAN
 cdef class Table:
     """Columns that are read in place. They are all missing until they are set.
 
-    A table `by_rows` takes only a CSR matrix.
+    With `is_csr`, the table takes only a CSR matrix.
     """
 
-    def __cinit__(self, intp n_rows, intp n_columns, bint by_rows=False):
-        self.n_rows, self.n_columns, self.arrays, self.by_rows = n_rows, n_columns, [], by_rows
-        n_columns = 1 if by_rows else n_columns
+    def __cinit__(self, intp n_rows, intp n_columns, bint is_csr=False):
+        self.n_rows, self.n_columns, self.arrays, self.is_csr = n_rows, n_columns, [], is_csr
+        n_columns = 1 if is_csr else n_columns
         self.columns = <Column*> allocate(max(n_columns, 1) * sizeof(Column))
         memset(self.columns, 0, max(n_columns, 1) * sizeof(Column))
         for index in range(n_columns):
@@ -89,11 +88,11 @@ cdef class Table:
             for index in range(len(lookup)):
                 if lookup[index] == lookup[index]:
                     if not 0 <= lookup[index] < (n_categories or 1 << 30):
-                        raise ValueError("a lookup must hold levels")
+                        raise ValueError("a lookup must hold indices of categories")
                     column.highest_code = max(column.highest_code, <intp> lookup[index])
 
     def rank_column(self, intp index, cnp.ndarray ranks, cnp.ndarray mask, cnp.ndarray values):
-        """Stand `ranks` into the sorted `values` in for a column that float64 would blur."""
+        """Replace a column that float64 would round by its `ranks` among the sorted `values`."""
         cdef Table distinct = Table(len(values), 1)
         cdef double[:, ::1] pairs = np.empty((len(values), 2))
         cdef Exact* ranked_values = <Exact*> &pairs[0, 0]
@@ -110,21 +109,22 @@ cdef class Table:
     ):
         """Set every column from a CSR or CSC matrix, if it is canonical. Return whether it is."""
         cdef const uint32_t* first = &indices[0] if len(indices) else <uint32_t*> &NO_CELL
-        cdef intp n_lines = self.n_rows if self.by_rows else self.n_columns
-        cdef bint is_sound = cells.ndim == 1 and len(starts) == n_lines + 1
-        if is_sound:
-            check_lines(
+        cdef intp n_lines = self.n_rows if self.is_csr else self.n_columns
+        cdef intp index
+        cdef bint is_canonical = cells.ndim == 1 and len(starts) == n_lines + 1
+        if is_canonical:
+            check_indices(
                 first, min(len(indices), len(cells)), &starts[0], n_lines,
-                self.n_rows + self.n_columns - n_lines, &is_sound,
+                self.n_rows + self.n_columns - n_lines, &is_canonical,
             )
-        if not is_sound:
+        if not is_canonical:
             return False
         cdef Column column = describe(self, cells, None)
         self.arrays += [indices, starts]
-        if self.by_rows:
+        if self.is_csr:
             self.columns[0], self.row_starts, self.cell_columns = column, &starts[0], first
             return True
-        self.is_sparse = True
+        self.is_csc = True
         for index in range(self.n_columns):
             self.columns[index] = column
             self.columns[index].cells += starts[index] * column.stride
@@ -133,14 +133,14 @@ cdef class Table:
         return True
 
 
-cdef vectorised_void check_lines(
+cdef vectorised_void check_indices(
     const uint32_t* indices, intp count, const int64_t* starts, intp n_lines, uint32_t end,
-    bint* is_sound,
+    bint* is_canonical,
 ) noexcept nogil:
-    # Within each line of a compressed matrix, the indices must rise and stay below `end`.
+    # A line is a row of CSR or a column of CSC. Its indices must rise and stay below `end`.
     cdef uint32_t n_falls = 0, highest = 0
     cdef intp i
-    is_sound[0] = False
+    is_canonical[0] = False
     if starts[0] != 0 or starts[n_lines] != count:
         return
     for i in range(n_lines):
@@ -151,7 +151,7 @@ cdef vectorised_void check_lines(
     for i in range(1, count):
         n_falls += indices[i] <= indices[i - 1]
         highest = max(indices[i], highest)
-    is_sound[0] = count == 0 or (n_falls == 0 and max(indices[0], highest) < end)
+    is_canonical[0] = count == 0 or (n_falls == 0 and max(indices[0], highest) < end)
 
 
 def count_codes(cnp.ndarray codes not None, intp n_codes):
@@ -159,7 +159,7 @@ def count_codes(cnp.ndarray codes not None, intp n_codes):
     cdef Table table = Table(len(codes), 1)
     cdef double values[1024]
     cdef intp first, count, code, i
-    # Cells take turns in two banks, so that one need not wait for the last.
+    # Alternate cells use different counters, so that an increment need not wait for the last.
     cdef intp[:, ::1] counts = np.zeros((2, n_codes + 1), np.intp)
     table.set_column(0, codes)
     with nogil:
@@ -213,7 +213,7 @@ cdef inline void convert(
     cdef intp i
     if rows == NULL and stride == sizeof(cell_t):  # Vectorises.
         for i in range(count * sizeof(cell_t) // CACHE_LINE):
-            # The next range. Too many columns take turns for the processor to foresee it.
+            # Fetch the next range, since the processor cannot follow many columns at once.
             prefetch(<const char*> (cells + count) + i * CACHE_LINE)
         for i in range(count):
             values[i] = load_cell(cells + i)
@@ -259,7 +259,7 @@ cdef vectorised_void read(
     if column.lookup != NULL:
         for i in range(count):
             row = <intp> values[i]
-            values[i] = column.lookup[either(<size_t> row < <size_t> column.n_lookup, -1, row)]
+            values[i] = column.lookup[select(<size_t> row < <size_t> column.n_lookup, -1, row)]
     if column.mask != NULL:
         for i in range(count):
             row = first + (i if rows == NULL else <intp> rows[i])
@@ -284,7 +284,7 @@ cdef void read_sparse(
     cdef intp cell = 0, i, row
     for i in range(count):
         row = first + i if rows == NULL else <intp> rows[i]
-        # Rows come in order, so the place found for one nearly always serves the next.
+        # Rows come in order, so the position found for one nearly always serves the next.
         if (cell < column.n_stored and stored[cell] < row) or (cell and stored[cell - 1] >= row):
             cell = count_below(stored, column.n_stored, row)
         values[i] = 0
@@ -316,10 +316,10 @@ cdef inline Exact add_exactly(double first, double second) noexcept nogil:
 
 
 cdef Exact read_exact(Table table, intp row, intp index) noexcept nogil:
-    cdef const Column* column = &table.columns[0 if table.by_rows else index]
+    cdef const Column* column = &table.columns[0 if table.is_csr else index]
     cdef Exact value = Exact(0, 0)
     cdef intp first, end
-    if table.by_rows:
+    if table.is_csr:
         first, end = table.row_starts[row], table.row_starts[row + 1]
         row = first + count_below(table.cell_columns + first, end - first, index)
         if row == end or table.cell_columns[row] != index:
@@ -343,8 +343,14 @@ cdef Exact read_exact(Table table, intp row, intp index) noexcept nogil:
     return value
 
 
-cdef Cut cut_between(const Column* column, double low, double high) noexcept nogil:
-    # The midpoint of two neighbouring values, or the lower where that would not part them.
+cdef inline bint is_less(Exact first, Exact second) noexcept nogil:
+    if first.nearest == second.nearest:
+        return first.residual < second.residual
+    return first.nearest < second.nearest
+
+
+cdef Threshold threshold_between(const Column* column, double low, double high) noexcept nogil:
+    # The midpoint of two neighbouring values, or the lower if the midpoint is not below `high`.
     cdef Exact below = Exact(low + 0.0, 0), above = Exact(high, 0), middle
     if column.ranked_values != NULL:
         below, above = column.ranked_values[<intp> low], column.ranked_values[<intp> high]
@@ -356,9 +362,9 @@ cdef Cut cut_between(const Column* column, double low, double high) noexcept nog
         middle = Exact(middle.nearest / 2, middle.residual / 2)
     else:
         middle = Exact((low + high) / 2, 0)
-    if isfinite(middle.nearest) and at_most(below, middle) and not at_most(above, middle):
-        return make_cut(
+    if isfinite(middle.nearest) and not is_less(middle, below) and is_less(middle, above):
+        return Threshold(
             middle.nearest, middle.residual,
             min(middle.nearest - below.nearest, above.nearest - middle.nearest),
         )
-    return make_cut(below.nearest, below.residual, 0)
+    return Threshold(below.nearest, below.residual, 0)

@@ -104,7 +104,7 @@ def read_vector(values: Any, name: str, n_rows: int) -> NDArray[Any]:
 
 
 def read_numbers(values: Any, name: str, n_rows: int) -> NDArray[np.float64]:
-    """A new array of finite numbers."""
+    """A contiguous array of finite numbers. It may be the caller's, so it must not be changed."""
     vector = read_vector(values, name, n_rows)
     if vector.dtype.kind not in "fiubO":
         raise ValueError(f"{name} must hold real numbers, not {vector.dtype}. Convert it first.")
@@ -117,7 +117,10 @@ def read_numbers(values: Any, name: str, n_rows: int) -> NDArray[np.float64]:
                 )
     try:
         with np.errstate(over="ignore"):
-            numbers = to_array(vector, np.float64)
+            is_ready = (
+                vector.dtype == np.float64 and vector.flags.c_contiguous and vector.flags.aligned
+            )
+            numbers = vector if is_ready else to_array(vector, np.float64)
     except OverflowError:
         raise ValueError(f"{name} holds a number too large for float64. Rescale it.") from None
     _refuse_not_finite(name, numbers)

@@ -38,7 +38,7 @@ def error_bound(model: Classifier, X: Any, y: Any, *, confidence: float = 0.95) 
     if not isinstance(model, Classifier):
         raise TypeError(f"error_bound needs one of cart's classifiers, not {type(model).__name__}.")
     special = import_extra("scipy.special", "scipy", "error_bound")
-    predictions, y = model._beside("predict", X, y)
+    predictions, y = model._call_aligned("predict", X, y)
     is_right = are_right(y, predictions)
     n_right = int(is_right.sum())
     if not n_right:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cart._input.targets import read_targets
 from cart._inspect.formatting import count_text, number_text, percent_text, printable
 from cart._inspect.splits import fitted_tree
-from cart._model.tree import Floats
+from cart._model.class_table import Floats
 from cart._utils.checks import is_count, refuse
 
 

@@ -11,7 +11,7 @@ from cart._estimators.base import BaseTree
 from cart._inspect.conditions import Condition, ConditionFormat, branch_condition
 from cart._inspect.node_values import NodeValues, per_output, read_y
 from cart._inspect.splits import Splits
-from cart._model.tree import Floats
+from cart._model.class_table import Floats
 from cart._utils.pickling import Public
 
 
@@ -71,7 +71,7 @@ def segments(model: BaseTree, X: Any = None, y: Any = None) -> list[Segment]:
     rates = nodes.rates if nodes.labels else None
     total = rows[0]
     if X is not None:
-        leaves, y = model._beside("apply", X, y)
+        leaves, y = model._call_aligned("apply", X, y)
         counts, total = np.bincount(leaves, minlength=len(rows)), len(leaves)
         rows = counts.tolist()
         if y is not None and nodes.labels:

@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 
 from cart._estimators.base import BaseTree
 from cart._input.features import Feature
-from cart._model.tree import TIE, Tree
+from cart._model.arrays import TIE
+from cart._model.tree import Tree
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class Splits:
         if self.has_surrogates:
             surrogates = tuple(
                 self._rule(node, rank, item, 0.0, not item["below_goes_right"])
-                for rank, item in enumerate(self.tree._items("surrogates", node), 1)
+                for rank, item in enumerate(self.tree._entries("surrogates", node), 1)
             )
         return Split(
             self._rule(node, 0, own, float(own["margin"]), True),

@@ -10,7 +10,7 @@ from cart._input.class_weights import ClassFactors
 from cart._input.schema import Schema
 from cart._input.weights import WeightUnit
 from cart._model.class_table import ClassTable, Floats
-from cart._model.nodes import checked_depths
+from cart._tree import checked_depths
 
 ROUNDING = 2.0**-46  # The rounding error of a sum, relative to its terms.
 TIE = 2.0**-40  # Numbers with a smaller relative difference are equal, as in the kernels.

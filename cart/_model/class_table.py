@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cart._input.class_weights import ClassFactors
-from cart._model.nodes import sum_upwards
+from cart._tree import sum_upwards
 
 MAX_BLOCK_CELLS = 1 << 23  # A larger table is computed one block of classes at a time.
 MAX_CELLS = 1 << 30

@@ -4,8 +4,8 @@ from typing import Any
 from numpy.typing import NDArray
 
 from cart._input.table import Table
-from cart._model.router import Router
+from cart._model.compact_tree import CompactTree
 
-def route(
-    router: Router, table: Table, payloads: NDArray[Any] | None, count_threads: Callable[[], int]
+def predict_rows(
+    tree: CompactTree, table: Table, outputs: NDArray[Any] | None, count_threads: Callable[[], int]
 ) -> NDArray[Any]: ...

@@ -5,26 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._engine.grow.best_first import best_first_splits
 from cart._model.tree import Tree
-from cart._tree import FIGURE
+from cart._tree import KEYED_VALUE
 
-RANK = 1  # The key, in the side table of gains, of the priorities of best-first growth.
 LEAF_FIELDS = {"feature": -2, "threshold": -2} | dict.fromkeys(
     ("to_right", "residual", "margin", "missing_left", "saw_missing"), 0
 )
-
-
-def trim_best_first(tree: Tree, max_leaves: int) -> Tree:
-    """Every split of `tree` must have recorded its priority and its class weights."""
-    nodes, tables = tree._nodes, tree._side_tables
-    is_rank, gains = tables["gains"]["key"] == RANK, np.zeros(len(nodes))
-    ranks, tables["gains"] = tables["gains"][is_rank], tables["gains"][~is_rank]
-    gains[ranks["node"]] = ranks["value"]
-    is_split = best_first_splits(nodes, gains, max_leaves)
-    splits, is_kept = np.flatnonzero(is_split), np.zeros(len(nodes), bool)
-    is_kept[0] = is_kept[splits + 1] = is_kept[splits + nodes["to_right"][splits]] = True
-    return subtree(tree, is_kept, is_split, merges_leaves=False)
 
 
 def subtree(
@@ -54,7 +40,7 @@ def _merged_class_weights(tree: Tree, new_index: NDArray[np.intp]) -> NDArray[An
     leaves = np.concatenate([new_index[is_pure], new_index[listed["node"]]])
     keys = np.concatenate([tree._nodes["value"][is_pure].astype(np.intp), listed["key"]])
     pairs, indices = np.unique(leaves * n_keys + keys, return_inverse=True)
-    merged = np.empty(len(pairs), FIGURE)
+    merged = np.empty(len(pairs), KEYED_VALUE)
     merged["node"], merged["key"] = np.divmod(pairs, n_keys)
     merged["value"] = np.bincount(
         indices, np.concatenate([tree._nodes["weight"][is_pure], listed["value"]])

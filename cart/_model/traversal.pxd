@@ -2,17 +2,17 @@ from libc.stdint cimport int32_t, uint8_t
 
 from cart._input.table cimport Table
 from cart._utils.common cimport intp
-from cart._tree cimport LevelSide, Node, Surrogate
+from cart._tree cimport CategorySide, Node, Surrogate
 
 
-cdef class ExactWalk:
+cdef class Traversal:
     cdef tuple arrays
     cdef const Node* nodes
-    cdef intp n_nodes, n_features, max_levels, max_depth
-    cdef const int32_t* n_categories  # Of each feature; 0 for numbers.
-    # A node's items start at its entry of the starts, which are NULL if there are no items.
-    cdef const LevelSide* level_sides
-    cdef const intp* level_starts
+    cdef intp n_nodes, n_features, max_categories, max_depth
+    cdef const int32_t* n_categories  # For each feature. It is 0 for a numeric one.
+    # Each side table, and where each node's rows start in it. The starts are NULL if it is empty.
+    cdef const CategorySide* category_sides
+    cdef const intp* category_starts
     cdef const Surrogate* surrogates
     cdef const intp* surrogate_starts
 

@@ -5,11 +5,11 @@ from numpy.typing import NDArray
 
 from cart._input.table import Table
 
-class ExactWalk:
+class Traversal:
     def __init__(
         self,
         nodes: NDArray[Any],
-        level_sides: NDArray[Any],
+        category_sides: NDArray[Any],
         surrogates: NDArray[Any],
         n_categories: NDArray[np.int32],
     ) -> None: ...

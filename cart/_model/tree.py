@@ -10,19 +10,16 @@ from numpy.typing import NDArray
 
 from cart._input.raw import Category
 from cart._input.table import Table
-from cart._model.arrays import ROUNDING, TIE, TreeArrays
+from cart._model.arrays import TreeArrays
 from cart._model.class_table import Floats
-from cart._model.nodes import checked_depths
-from cart._model.paths import Paths
-from cart._model.predictor import route
-from cart._model.router import Router
+from cart._model.compact_tree import CompactTree
+from cart._model.predictor import predict_rows
 from cart._model.state import FORMAT_VERSION, check_format, restore_into, tree_state
-from cart._model.traversal import ExactWalk
+from cart._model.traversal import Traversal
+from cart._tree import Paths, checked_depths
 from cart._utils.optional_imports import import_extra
 from cart._utils.pickling import Public
 from cart._utils.threads import count_threads
-
-__all__ = ["ROUNDING", "TIE", "Floats", "Surrogate", "Tree"]
 
 
 @dataclass(frozen=True)
@@ -114,7 +111,7 @@ class Tree(TreeArrays, metaclass=Public):
         list of Surrogate
         """
         result = []
-        for rule, item in enumerate(self._items("surrogates", node), 1):
+        for rule, item in enumerate(self._entries("surrogates", node), 1):
             feature, below_goes_left = int(item["feature"]), not item["below_goes_right"]
             left, right = self._categories(node, rule, feature, item["threshold"])
             result.append(
@@ -205,7 +202,9 @@ class Tree(TreeArrays, metaclass=Public):
         ndarray of int
         """
         threads = partial(count_threads, None)
-        return self._route(self._schema.read(X, "the tree", threads, self._used), None, threads)
+        return self._predict_rows(
+            self._schema.read(X, "the tree", threads, self._used), None, threads
+        )
 
     def predict(self, X: Any) -> Floats:
         """Return the `value` of each row's leaf.
@@ -235,12 +234,14 @@ class Tree(TreeArrays, metaclass=Public):
         return self._path_matrix(self.apply(X))
 
     @cached_property
-    def _route(self) -> Callable[[Table, NDArray[Any] | None, Callable[[], int]], NDArray[Any]]:
-        return partial(route, Router(self._exact_walk()))
+    def _predict_rows(
+        self,
+    ) -> Callable[[Table, NDArray[Any] | None, Callable[[], int]], NDArray[Any]]:
+        return partial(predict_rows, CompactTree(self._traversal()))
 
-    def _exact_walk(self) -> ExactWalk:
+    def _traversal(self) -> Traversal:
         sides, surrogates = self._side_tables["level_sides"], self._side_tables["surrogates"]
-        return ExactWalk(self._nodes, sides, surrogates, self._schema.n_categories)
+        return Traversal(self._nodes, sides, surrogates, self._schema.n_categories)
 
     @cached_property
     def _paths(self) -> Paths:
@@ -255,12 +256,12 @@ class Tree(TreeArrays, metaclass=Public):
     def _probabilities(self, table: Table, threads: Callable[[], int]) -> Floats:
         """For each row, the class probabilities of one output after another."""
         if self._classes.is_small:
-            return self._route(table, self.value.reshape(self.node_count, -1), threads)
-        leaves, rows = np.unique(self._route(table, None, threads), return_inverse=True)
+            return self._predict_rows(table, self.value.reshape(self.node_count, -1), threads)
+        leaves, rows = np.unique(self._predict_rows(table, None, threads), return_inverse=True)
         by_leaf = self._classes.leaf_probabilities(leaves)
         return by_leaf.reshape(len(leaves), self.n_outputs * self.max_n_classes)[rows]
 
-    def _items(self, side_table: str, node: int) -> NDArray[Any]:
+    def _entries(self, side_table: str, node: int) -> NDArray[Any]:
         """A node's entries in the side table "level_sides" or "surrogates"."""
         node, starts = range(self.node_count)[node], self._item_starts[side_table]
         return self._side_tables[side_table][starts[node] : starts[node + 1]]
@@ -283,7 +284,7 @@ class Tree(TreeArrays, metaclass=Public):
         if not np.isnan(threshold):  # Ordered categories are split at a threshold on their index.
             n_left = int(min(max(threshold + 1, 0), len(categories)))
             return categories[:n_left], categories[n_left:]
-        sides = self._items("level_sides", node)
+        sides = self._entries("level_sides", node)
         sides = sides[sides["rule"] == rule]
         left, right = (sides["level"][sides["goes_right"] == side].tolist() for side in (0, 1))
         return tuple(categories[i] for i in left), tuple(categories[i] for i in right)

@@ -9,7 +9,7 @@ from cart._input.features import NANOSECONDS, Feature, Kind, Origin
 from cart._input.raw import TIMES
 from cart._input.targets import MAX_CLASSES
 from cart._model.arrays import TreeArrays
-from cart._model.nodes import checked_depths
+from cart._tree import checked_depths
 
 
 def check_tree(tree: TreeArrays) -> None:
@@ -67,6 +67,7 @@ def _check_feature(feature: Feature) -> None:
         and isinstance(feature.is_whole, bool)
         and feature.origin in (None, *get_args(Origin))
         and isinstance(feature.pools, bool)
+        and isinstance(feature.converts_values, bool)
         and (feature.kind == "category" or not feature.pools)
         and bool(categories) == (feature.kind in ("category", "ordered"))
         and all(isinstance(value, str | int | float) and value == value for value in categories)

@@ -1,7 +1,7 @@
 """Weakest-link pruning: the complexity at which each split of a tree collapses.
 
-A split collapses together with those below it that outlast it. So each subtree keeps a heap of
-groups of splits, strongest on top, and its root swallows groups until it is the strongest.
+A split collapses together with those below it that have a higher alpha. So each subtree keeps
+a max-heap of groups of splits, and its root absorbs groups until its own alpha is the highest.
 Merging leftist heaps makes the whole pass O(n log n).
 """
 
@@ -12,12 +12,12 @@ from libc.stdint cimport int32_t
 from cart._utils.common cimport intp, smaller
 from cart._tree cimport Node
 
-from cart._model.nodes import checked_depths
+from cart._tree import checked_depths
 
 cdef struct Group:
     double alpha
     int32_t n_splits
-    int32_t spine  # The length of the heap's right edge.
+    int32_t right_depth  # The length of the heap's right edge.
     int32_t left
     int32_t right
 
@@ -30,9 +30,9 @@ cdef int32_t merge(Group* groups, int32_t first, int32_t second) noexcept nogil:
         first, second = second, first
     cdef Group* top = &groups[first]
     top.right = merge(groups, top.right, second)
-    if groups[top.left].spine < groups[top.right].spine:
+    if groups[top.left].right_depth < groups[top.right].right_depth:
         top.left, top.right = top.right, top.left
-    top.spine = groups[top.right].spine + 1
+    top.right_depth = groups[top.right].right_depth + 1
     return first
 
 
@@ -43,10 +43,10 @@ def collapse_alphas(const Node[::1] nodes, intp n_features, const double[::1] ga
         raise ValueError("there must be a gain for each split")
     result = np.empty(n_splits)
     cdef double[::1] alphas = result
-    cdef unsigned char[::1] room = np.zeros((n_splits + 1) * sizeof(Group), np.uint8)
-    cdef Group* groups = <Group*> &room[0]
-    cdef int32_t[::1] heaps = np.zeros(n_nodes + 1, np.int32)  # A stack, as are `caps`.
-    cdef double[::1] caps = np.empty(n_nodes + 1)
+    cdef unsigned char[::1] storage = np.zeros((n_splits + 1) * sizeof(Group), np.uint8)
+    cdef Group* groups = <Group*> &storage[0]
+    cdef int32_t[::1] heaps = np.zeros(n_nodes + 1, np.int32)  # This and `limits` are stacks.
+    cdef double[::1] limits = np.empty(n_nodes + 1)
     cdef intp split = n_splits, height = 0
     cdef int32_t heap, count
     cdef double gain
@@ -67,12 +67,12 @@ def collapse_alphas(const Node[::1] nodes, intp n_features, const double[::1] ga
             heaps[height] = heap
             height += 1
 
-        # No split outlasts the one above it.
-        height, caps[0] = 1, groups[min(n_splits, 1)].alpha
+        # A split collapses no later than its parent.
+        height, limits[0] = 1, groups[min(n_splits, 1)].alpha
         for node in range(n_nodes):
             height -= 1
             if nodes[node].to_right:
-                alphas[split] = smaller(groups[split + 1].alpha, caps[height])
-                caps[height] = caps[height + 1] = alphas[split]
+                alphas[split] = smaller(groups[split + 1].alpha, limits[height])
+                limits[height] = limits[height + 1] = alphas[split]
                 height, split = height + 2, split + 1
     return result

@@ -1,15 +1,15 @@
 cdef enum:
-    MAX_BLOCKS = 20
+    MAX_BUFFERS = 16
 
 
-cdef class Workspace:
-    cdef void* owners[MAX_BLOCKS]
-    cdef void* blocks[MAX_BLOCKS]
-    cdef size_t sizes[MAX_BLOCKS]
-    cdef int n_blocks
+cdef class Buffers:
+    cdef void* pointers[MAX_BUFFERS]
+    cdef void* buffers[MAX_BUFFERS]
+    cdef size_t sizes[MAX_BUFFERS]
+    cdef int n_buffers
 
-    cdef int reserve(self, void* owner, size_t size) except -1 nogil
-    cdef int reserve_zeroed(self, void* owner, size_t size) except -1 nogil
+    cdef int reserve(self, void* pointer, size_t size) except -1 nogil
+    cdef int reserve_zeroed(self, void* pointer, size_t size) except -1 nogil
 
 
 cdef void* allocate(size_t size) except NULL nogil

@@ -1,4 +1,4 @@
-"""Scratch memory that kernels can grow without the GIL and that is freed with its owner."""
+"""Scratch buffers that kernels can grow without the GIL, and that are freed with their owner."""
 
 from libc.stdlib cimport free, malloc, realloc
 from libc.string cimport memcpy, memset
@@ -15,37 +15,37 @@ cdef void* allocate(size_t size) except NULL nogil:
     return block
 
 
-cdef class Workspace:
-    """Base of the classes that hold scratch arrays. One thread resizes them at a time."""
+cdef class Buffers:
+    """The base of classes that own scratch buffers. Only one thread may resize them at a time."""
 
     def __dealloc__(self):
-        for index in range(self.n_blocks):
-            free(self.blocks[index])
+        for index in range(self.n_buffers):
+            free(self.buffers[index])
 
-    cdef int reserve(self, void* owner, size_t size) except -1 nogil:
-        # Makes the pointer at `owner` address at least `size` bytes, keeping their contents.
-        # Returns whether the block grew.
+    cdef int reserve(self, void* pointer, size_t size) except -1 nogil:
+        # `pointer` is the address of a pointer attribute. Gives that attribute at least `size`
+        # bytes, keeping their contents, and returns whether the buffer grew.
         cdef int index = 0
         cdef void* block
-        while index < self.n_blocks and self.owners[index] != owner:
+        while index < self.n_buffers and self.pointers[index] != pointer:
             index += 1
-        if index == MAX_BLOCKS:
+        if index == MAX_BUFFERS:
             out_of_memory(size)
-        if index == self.n_blocks:
-            self.owners[index] = owner
-            self.n_blocks += 1
+        if index == self.n_buffers:
+            self.pointers[index] = pointer
+            self.n_buffers += 1
         if size <= self.sizes[index]:
             return False
-        block = realloc(self.blocks[index], size)
+        block = realloc(self.buffers[index], size)
         if block == NULL:
             out_of_memory(size)
-        self.blocks[index] = block
+        self.buffers[index] = block
         self.sizes[index] = size
-        memcpy(owner, &block, sizeof(block))
+        memcpy(pointer, &block, sizeof(block))
         return True
 
-    cdef int reserve_zeroed(self, void* owner, size_t size) except -1 nogil:
-        # For arrays that their users leave all zero.
-        if self.reserve(owner, size):
-            memset((<void**> owner)[0], 0, size)
+    cdef int reserve_zeroed(self, void* pointer, size_t size) except -1 nogil:
+        # For buffers that are set back to zero after each use.
+        if self.reserve(pointer, size):
+            memset((<void**> pointer)[0], 0, size)
         return 0

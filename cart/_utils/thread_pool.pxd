@@ -1,31 +1,59 @@
 from cpython.pythread cimport PyThread_type_lock
-from libc.time cimport clock_t
 
+from cart._utils.buffers cimport Buffers
 from cart._utils.common cimport intp
 
-ctypedef int (*Task)(void* context, intp index, int worker) except -1 nogil
+cdef enum:
+    WORK_BETWEEN_POLLS = 100000
+
+cdef struct ThreadState:
+    PyThread_type_lock wakeup  # A sleeping thread waits for another to release this lock.
+    bint is_asleep
+    bint has_task
 
 
-cdef class Team:
+cdef class Worker
+
+
+cdef class ThreadPool:
     cdef readonly int size
-    cdef readonly double min_shared_cells
+    cdef readonly int n_cores  # How many of the threads can run at the same time.
     cdef public object on_poll
-    cdef list errors
-    cdef PyThread_type_lock mutex, alarm
-    cdef Task task
-    cdef void* context
-    cdef intp n_tasks
-    # Threads watch these without the mutex, by `peek`, so they change only by `post`.
-    cdef intp n_untaken, n_unfinished, n_helpers, is_dismissed, has_failed
-    cdef bint busy
-    cdef clock_t last_poll
-    cdef intp cells_since_poll
+    cdef double min_parallel_work, last_poll_time
+    cdef unsigned long caller
+    cdef ThreadPool enclosing
+    cdef list threads
+    cdef object error
+    cdef Worker owner  # The worker whose tasks are running, or None.
+    # The mutex guards what follows. `version` and `has_failed` are also read atomically without it.
+    cdef PyThread_type_lock mutex
+    cdef ThreadState* states
+    cdef intp n_tasks, next_task, n_unfinished, version, has_failed
+    cdef bint is_closed
 
-    cdef bint would_share(self, intp n_tasks, double cells) noexcept nogil
-    cdef int run(
-        self, Task task, void* context, intp n_tasks, int worker, double cells
-    ) except -1 nogil
-    cdef int checkpoint(self, int worker, intp cells) except -1 nogil
-    cdef int pause(self, int worker) except -1 nogil
+    cdef bint is_parallel(self, intp n_tasks, double work) noexcept nogil
+    cdef int check_interrupts(self) except -1 nogil
     cdef void lock(self) noexcept nogil
     cdef void unlock(self) noexcept nogil
+    cdef void notify(self, intp n_threads) noexcept nogil
+    cdef void sleep(self, int thread, intp version) noexcept nogil
+
+
+cdef class Worker(Buffers):
+    cdef ThreadPool pool
+    cdef int thread
+    cdef list helpers
+    cdef intp work_since_poll
+
+    cdef int attach(self, ThreadPool pool, Worker first) except -1
+    cdef int run_tasks(self, intp n_tasks, double work) except -1 nogil
+    cdef int run_task(self, Worker owner, intp task) except -1 nogil
+
+
+cdef inline int poll(Worker worker, intp work) except -1 nogil:
+    # Call this after each piece of work. It raises after Ctrl-C, or when another thread has failed.
+    worker.work_since_poll += work
+    if worker.work_since_poll >= WORK_BETWEEN_POLLS:
+        worker.work_since_poll = 0
+        worker.pool.check_interrupts()
+    return 0

@@ -1,17 +1,19 @@
-"""How many threads `n_jobs` means, and their use for the calls of other libraries."""
+"""How many threads `n_jobs` means."""
 
 import os
 import sys
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import cache
+from typing import Any
+
+import joblib
 
 from cart._utils.checks import is_count, refuse
 
 MAX_THREADS = 256
-MIN_THREADED_ROWS = 1 << 16
 
-T = TypeVar("T")
-Threads = Callable[[], int]  # How many to use. It is asked only if there is work to share.
+# Returns how many threads to use. It is called only if there is enough work to divide.
+type Threads = Callable[[], int]
 
 
 def check_n_jobs(n_jobs: Any) -> None:
@@ -19,23 +21,23 @@ def check_n_jobs(n_jobs: Any) -> None:
         refuse("n_jobs", n_jobs, "None or an int other than 0")
 
 
+def count_cores() -> int:
+    """Return the cores that this process may use, given its affinity and any container quota."""
+    return _cores_within_quota(os.process_cpu_count())
+
+
+@cache
+def _cores_within_quota(cores_allowed: int | None) -> int:
+    # joblib reads files, so it is asked again only if the affinity changes.
+    return int(joblib.cpu_count())
+
+
 def count_threads(n_jobs: int | None) -> int:
     check_n_jobs(n_jobs)
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     if n_jobs is None:
         # OpenMP allows a list, with the outermost level first.
         limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-        n_jobs = min(cores, int(limit)) if limit.isdecimal() else cores
+        n_jobs = min(count_cores(), int(limit)) if limit.isdecimal() else count_cores()
     elif n_jobs < 0:
-        n_jobs = cores + 1 + int(n_jobs)
+        n_jobs = count_cores() + 1 + int(n_jobs)
     return max(1, min(int(n_jobs), MAX_THREADS))
-
-
-def map_columns(read: Callable[[int], T], shape: tuple[int, ...], threads: Threads) -> list[T]:
-    """Those of a long table are read on several threads, as the libraries release the GIL."""
-    if shape[0] < MIN_THREADED_ROWS or (count := threads()) == 1:
-        return list(map(read, range(shape[1])))
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(count) as pool:
-        return list(pool.map(read, range(shape[1])))

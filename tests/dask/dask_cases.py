@@ -65,19 +65,19 @@ def lazy_frame(y, n_partitions):
     return table.drop(columns="y"), table["y"]
 
 
-def distributed_above(task_cells, **options):
+def distributed_above(task_values, **options):
     """Split even small nodes across partitions, as only large ones would be."""
-    return mock.patch.object(tuning, "TUNING", tuning.Tuning(task_cells=task_cells, **options))
+    return mock.patch.object(tuning, "TUNING", tuning.Tuning(task_values=task_values, **options))
 
 
 def after_two_levels(action):
-    divide, calls = Growth._divide, []
+    expand, calls = Growth._expand, []
 
-    def divide_then_act(*arguments):
+    def expand_then_act(*arguments):
         calls.append(None)
-        nodes = divide(*arguments)
-        if len(calls) == 2:
+        nodes = expand(*arguments)
+        if len(calls) == 3:  # The first call only finds the root's statistics.
             action()
         return nodes
 
-    return mock.patch.object(Growth, "_divide", divide_then_act)
+    return mock.patch.object(Growth, "_expand", expand_then_act)

@@ -12,7 +12,7 @@ from dask_cases import FRAME, LABELS, NUMBERS, N, distributed_above, in_partitio
 from helpers import CRITERIA, assert_same_tree, estimator, random_case
 
 import cart
-from cart._dask import cells
+from cart._dask import ranges
 
 
 def check_random_case(criterion, option, seed):
@@ -34,7 +34,7 @@ def check_random_case(criterion, option, seed):
     chunks = tuple(np.diff([0, *np.sort(rng.integers(0, 150, 2)), 150]))
     with (
         distributed_above(rng.choice([0, 60]), max_bins=6),
-        mock.patch.object(cells, "MAX_LISTED_ROWS", 8),
+        mock.patch.object(ranges, "MAX_LISTED_ROWS", 8),
     ):
         model = estimator(criterion, **parameters).fit(da.from_array(X, (chunks, 2)), y, weights)
     assert_same_tree(estimator(criterion, **parameters).fit(X, y, weights), model)

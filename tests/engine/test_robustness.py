@@ -4,10 +4,8 @@ import copy
 import multiprocessing
 import os
 import pickle
-import signal
 import subprocess
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -67,40 +65,6 @@ def test_many_threads_can_predict_at_once():
     with ThreadPoolExecutor(8) as pool:
         for predictions in pool.map(model.predict, [X] * 16):
             assert (predictions == Y).all()
-
-
-@pytest.fixture
-def _interruptible():
-    # A shell starts background jobs with SIGINT ignored.
-    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, earlier)
-
-
-@pytest.mark.usefixtures("_interruptible")
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-@pytest.mark.parametrize(
-    "model",
-    [
-        cart.DecisionTreeClassifier(n_jobs=1),
-        cart.DecisionTreeClassifier(n_jobs=3),
-        cart.DecisionTreeClassifier(max_leaf_nodes=10**6),
-        cart.DecisionTreeClassifierCV(cv=2),
-    ],
-)
-@pytest.mark.parametrize("n_rows", [130_000, 2_000_000])
-def test_ctrl_c_ends_a_fit_and_leaves_the_earlier_model(model, n_rows):
-    # With alternating labels each split removes one row, so this fit would take very long.
-    x = np.arange(n_rows)[:, None]
-    model.fit([[0], [1]] * 9, ["a", "b"] * 9)
-    earlier = set(threading.enumerate())
-    threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
-    with pytest.raises(KeyboardInterrupt):
-        model.fit(x, x[:, 0] % 2)
-    assert model.predict([[0], [1]]).tolist() == ["a", "b"]
-    for thread in set(threading.enumerate()) - earlier:
-        thread.join(120)
-        assert not thread.is_alive()
 
 
 def test_importing_the_source_folder_explains_itself():

@@ -11,7 +11,7 @@ import pytest
 from sklearn.base import clone
 
 import cart
-from cart._engine.criterion_names import CLASSIFICATION, REGRESSION
+from cart._engine.parameters import CLASSIFICATION, REGRESSION
 
 
 def output_of(program, *options):

@@ -1,7 +1,11 @@
-"""The rows that a tree is grown on: their targets, and their weights in the engine's units."""
+"""The rows that a tree is grown on, with their targets and their weights in the engine's units.
+
+The weights are scaled by a series of steps, each chosen from a summary of the weights before it.
+Summaries can be merged, so the same steps serve data in one process and data on a cluster.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,116 +15,183 @@ from cart._input.class_weights import ClassFactors, class_factors, scoring_facto
 from cart._input.targets import Targets
 from cart._input.weights import Weights, WeightUnit
 
-# The heaviest weight is scaled to 2 ** this. Sums cannot overflow, and products with light
-# weights have room below.
+# The heaviest weight is scaled to 2 ** this. Sums cannot overflow, and products with light weights
+# have room below.
 WEIGHT_EXPONENT = 800
 
-
-class Extent(NamedTuple):
-    n_rows: int  # Of positive weight.
-    total_weight: float
-    is_weighted: bool
-    n_classes: int
-    n_outputs: int
+type Floats = NDArray[np.float64]
+type Ids = NDArray[np.uint32]
 
 
 class Sample(NamedTuple):
-    ids: NDArray[np.uint32]  # The rows of positive weight.
-    targets: NDArray[np.float64]  # In the order of `ids`. With several outputs, the ids again.
-    outputs: NDArray[np.float64] | None  # Those outputs, for every row of X.
-    weights: Weights  # For every row of X. None when all are 1.
-    case_weights: Weights  # The same before priors and costs.
-    total_weight: float
-    weight_unit: WeightUnit
-    n_classes: int  # The most of any output.
-    class_factors: ClassFactors | None
-    scoring_factors: Sequence[NDArray[np.float64]] = ()
+    ids: Ids | None  # The rows of positive weight, or None for all rows.
+    n_rows: int
+    targets: Floats  # This and the weights have an entry for every row of X.
+    n_classes: int  # The most that any output has.
+    weights: Weights = None  # None if they are all equal.
+    total_weight: float = 0
+    case_weights: Weights = None  # The weights before priors and costs, which surrogates use.
+    weight_unit: WeightUnit = WeightUnit()
+    class_factors: ClassFactors | None = None
+    scoring_factors: Sequence[Floats] = ()
 
     @property
-    def extent(self) -> Extent:
-        n_outputs = 1 if self.outputs is None else self.outputs.shape[1]
-        is_weighted = self.weights is not None
-        return Extent(len(self.ids), self.total_weight, is_weighted, self.n_classes, n_outputs)
+    def n_outputs(self) -> int:
+        return 1 if self.targets.ndim == 1 else int(self.targets.shape[1])
+
+    def targets_of(self, ids: Ids) -> Floats:
+        """Return the targets as the kernels hold them. With several outputs, those are the ids."""
+        return self.targets.take(ids) if self.targets.ndim == 1 else ids.astype(np.float64)
+
+    def copy_rows(self) -> tuple[Ids, Floats]:
+        ids = np.arange(self.n_rows, dtype=np.uint32) if self.ids is None else self.ids.copy()
+        is_all = self.ids is None and self.targets.ndim == 1
+        return ids, self.targets.copy() if is_all else self.targets_of(ids)
+
+
+class WeightStep(NamedTuple):
+    """Multiplies the weights by 2 ** exponent, or by a factor for each class of one output."""
+
+    name: str  # The parameter that the step comes from.
+    exponent: int = 0
+    output: int = 0
+    factors: Floats | None = None
+    n_classes: int = 0  # If this is not 0, the summary needs the weight of each class.
+
+    def apply(self, weights: Floats, targets: Floats) -> Floats:
+        if self.factors is None:
+            return np.ldexp(weights, self.exponent) if self.exponent else weights
+        factors = self.factors[targets.reshape(len(weights), -1)[:, self.output].astype(np.intp)]
+        n_positive = np.count_nonzero(np.logical_and(weights, factors))
+        with np.errstate(under="ignore"):
+            factors *= weights
+        if np.count_nonzero(factors) < n_positive:
+            raise _too_wide(self.name)
+        return factors
+
+    def summarise(self, weights: Floats, targets: Floats) -> WeightSummary:
+        labels = targets.reshape(len(weights), -1).T if self.n_classes else ()
+        totals = np.array(
+            [np.bincount(own.astype(np.intp), weights, self.n_classes) for own in labels]
+        )
+        lightest = weights.min(where=weights > 0, initial=math.inf)
+        with np.errstate(over="ignore"):  # Before the first scaling, the total is not used.
+            total = weights.sum()
+        return WeightSummary(int(np.count_nonzero(weights)), total, lightest, weights.max(), totals)
+
+
+class WeightSummary(NamedTuple):
+    n_rows: int  # Those of positive weight.
+    total: float
+    lightest: float
+    heaviest: float
+    class_totals: Any
+
+
+def merge_summaries(*summaries: WeightSummary) -> WeightSummary:
+    n_rows, totals, lightest, heaviest, by_class = zip(*summaries, strict=True)
+    total = sum(map(float, totals))
+    return WeightSummary(sum(n_rows), total, min(lightest), max(heaviest), sum(by_class))
+
+
+def has_class_factors(parameters: Mapping[str, Any]) -> bool:
+    return any(parameters[name] is not None for name in ("class_weight", "priors", "cost_matrix"))
+
+
+def weights_of_rows(weights: Weights, rows: NDArray[np.intp] | None, n_rows: int) -> Floats:
+    """Return the weight of every row, counting each as often as it occurs in `rows`."""
+    if rows is None:
+        return np.ones(n_rows) if weights is None else weights
+    counts = np.bincount(rows, minlength=n_rows).astype(np.float64)
+    return counts if weights is None else counts * weights
+
+
+def scale_weights(
+    take_step: Callable[[WeightStep], WeightSummary],
+    targets: Targets,
+    parameters: Mapping[str, Any],
+) -> tuple[Sample, bool]:
+    """Return a sample that lacks its ids and weights, and whether those weights are all equal.
+
+    `take_step` applies a step to the weights, wherever they are, and summarises the result.
+    """
+    n_classes, exponent = max(map(len, targets.classes), default=0), 0
+
+    def rescale(step: WeightStep, n_classes: int = 0) -> WeightSummary:
+        nonlocal exponent
+        summary = take_step(step)
+        if not summary.n_rows:
+            raise ValueError(
+                f"{step.name} leaves every training row a weight of zero. Make some positive."
+            )
+        shift = WEIGHT_EXPONENT - math.frexp(summary.heaviest)[1]
+        if math.frexp(summary.lightest)[1] + shift < -WEIGHT_EXPONENT:
+            raise _too_wide(step.name)
+        exponent -= shift
+        return take_step(WeightStep(step.name, shift, n_classes=n_classes))
+
+    is_by_class = has_class_factors(parameters)
+    summary = rescale(WeightStep("sample_weight"), n_classes if is_by_class else 0)
+    factors, scoring = None, []
+    if is_by_class:
+        pairs = zip(summary.class_totals, targets.classes, strict=True)
+        totals = [own[: len(classes)] for own, classes in pairs]
+        by_output, factors = class_factors(parameters, targets.classes, totals)
+        scoring = scoring_factors(by_output, factors)
+        steps = [("class_weight", output, own) for output, own in enumerate(by_output)]
+        if factors and (parameters["priors"] is not None or parameters["cost_matrix"] is not None):
+            steps.append(("priors", 0, factors.priors * factors.costs))
+        for name, output, own in steps:
+            shift = math.frexp(own.max())[1]
+            exponent += shift
+            with np.errstate(under="ignore"):
+                scaled = np.ldexp(own, -shift)
+            summary = rescale(WeightStep(name, 0, output, scaled))
+
+    is_even, unit, total = (
+        summary.lightest == summary.heaviest,
+        WeightUnit(1.0, exponent),
+        summary.total,
+    )
+    if is_even:
+        factor, shift = math.frexp(summary.heaviest)
+        unit, total = WeightUnit(factor, exponent + shift), summary.n_rows
+    return Sample(
+        None, summary.n_rows, targets.values, n_classes, None, total, None, unit, factors, scoring
+    ), is_even
 
 
 def make_sample(
     targets: Targets,
     weights: Weights,
-    parameters: dict[str, Any],
+    parameters: Mapping[str, Any],
     rows: NDArray[np.intp] | None = None,
 ) -> Sample:
-    """Overwrites `weights`, and the targets unless `rows` picks some of them in order."""
-    values, n_rows, exponent = targets.values, len(targets.values), 0
-    class_weight, factors, scoring = parameters.get("class_weight"), None, []
-    has_costs = parameters.get("priors") is not None or parameters.get("cost_matrix") is not None
-    if weights is None and (class_weight is not None or has_costs):
-        weights = np.ones(n_rows)
-    if weights is not None and rows is not None:
-        kept, weights = weights[rows], np.zeros(n_rows)
-        weights[rows] = kept
-    if weights is not None:
-        exponent = _rescale(weights, "sample_weight")
-    case_weights = weights
-    if weights is not None and (class_weight is not None or has_costs):
-        labels = values.astype(np.intp).reshape(n_rows, -1).T
-        totals: list[Any] = [
-            np.bincount(own, weights, len(classes))
-            for own, classes in zip(labels, targets.classes, strict=True)
-        ]
-        by_output, factors = class_factors(parameters, targets.classes, totals)
-        scoring = scoring_factors(by_output, factors)
-        for own_labels, own_factors in zip(labels, by_output, strict=True):
-            exponent += _multiply(weights, own_factors[own_labels], "class_weight")
-        if has_costs and factors is not None:
-            case_weights = weights.copy()
-            exponent += _multiply(weights, (factors.priors * factors.costs)[labels[0]], "priors")
+    """Return the sample of data in this process. `rows` are sorted, and may repeat."""
+    n_rows, n_classes = len(targets.values), max(map(len, targets.classes), default=0)
+    if (
+        weights is None
+        and not has_class_factors(parameters)
+        and (rows is None or np.diff(rows).all())
+    ):
+        ids, n_rows = (None, n_rows) if rows is None else (rows.astype(np.uint32), len(rows))
+        return Sample(ids, n_rows, targets.values, n_classes, total_weight=n_rows)
+    scaled, case_weights = weights_of_rows(weights, rows, n_rows), None
 
-    if weights is not None:
-        rows = np.flatnonzero(weights)
-    ids = np.arange(n_rows, dtype=np.uint32) if rows is None else rows.astype(np.uint32)
-    outputs = values if values.ndim == 2 else None
-    if outputs is not None:
-        values = ids.astype(np.float64)
-    elif rows is not None:
-        values = values[rows]
-    unit, total = WeightUnit(1.0, exponent), float(len(ids))
-    if weights is not None and _are_even(weights, len(ids)):
-        factor, shift = math.frexp(weights.max())
-        unit, weights = WeightUnit(factor, exponent + shift), None
-    elif weights is not None:
-        total = float(weights.sum())
-    if case_weights is not None and _are_even(case_weights, len(ids)):
-        case_weights = None
-    n_classes = max(map(len, targets.classes), default=0)
-    return Sample(
-        ids, values, outputs, weights, case_weights, total, unit, n_classes, factors, scoring
+    def take_step(step: WeightStep) -> WeightSummary:
+        nonlocal scaled, case_weights
+        if step.name == "priors" and case_weights is None:
+            case_weights = scaled
+        scaled = step.apply(scaled, targets.values)
+        return step.summarise(scaled, targets.values)
+
+    sample, is_even = scale_weights(take_step, targets, parameters)
+    final = None if is_even else scaled
+    return sample._replace(
+        ids=None if sample.n_rows == n_rows else np.flatnonzero(scaled).astype(np.uint32),
+        weights=final,
+        case_weights=final if case_weights is None else case_weights,
     )
-
-
-def _are_even(weights: NDArray[np.float64], n_positive: int) -> bool:
-    return bool(np.count_nonzero(weights == weights.max()) == n_positive)
-
-
-def _rescale(weights: NDArray[np.float64], name: str) -> int:
-    """Scale in place by a power of two, and return the exponent that undoes it."""
-    if not weights.any():
-        raise ValueError(f"{name} leaves every training row a weight of zero. Make some positive.")
-    exponent = math.frexp(weights.max())[1] - WEIGHT_EXPONENT
-    lightest = weights.min(where=weights > 0, initial=math.inf)
-    if math.frexp(lightest)[1] - exponent < -WEIGHT_EXPONENT:
-        raise _too_wide(name)
-    np.ldexp(weights, -exponent, out=weights)
-    return exponent
-
-
-def _multiply(weights: NDArray[np.float64], factors: NDArray[np.float64], name: str) -> int:
-    exponent = math.frexp(factors.max())[1]
-    n_positive = np.count_nonzero(np.logical_and(weights, factors))
-    with np.errstate(under="ignore"):
-        weights *= np.ldexp(factors, -exponent, out=factors)
-    if np.count_nonzero(weights) < n_positive:
-        raise _too_wide(name)
-    return exponent + _rescale(weights, name)
 
 
 def _too_wide(name: str) -> ValueError:

@@ -1,16 +1,18 @@
 """Ranks a column's values without comparing them in pairs.
 
-Values are placed on a fine grid and sorted by two counting passes. The few that share a grid
-point are sorted again on a grid of their own.
+Values are placed on a fine grid and sorted by two counting passes. The few that fall on the
+same grid point are sorted again on a grid of their own.
 """
 
 from libc.math cimport INFINITY, isfinite
+from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
 from cart._utils.common cimport larger, rarely, smaller
+from cart._utils.thread_pool cimport ThreadPool, poll
 
 cdef enum:
-    MAX_FEW = 12
+    MAX_PAIRWISE = 12
 
 
 cdef inline uint64_t make_entry(uint64_t upper, uint64_t entry) noexcept nogil:
@@ -24,11 +26,13 @@ cdef inline uint64_t ordered_bits(double value) noexcept nogil:
     return ~bits if bits >> 63 else bits | 1ULL << 63
 
 
-cdef void rank_few(const double* values, uint64_t* entries, intp count, intp rank) noexcept nogil:
+cdef void rank_pairwise(
+    const double* values, uint64_t* entries, intp count, intp rank
+) noexcept nogil:
     # Counting the smaller values has no branch to mispredict.
-    cdef double few[MAX_FEW]
-    cdef uint64_t unsorted[MAX_FEW]
-    cdef char taken[MAX_FEW]
+    cdef double few[MAX_PAIRWISE]
+    cdef uint64_t unsorted[MAX_PAIRWISE]
+    cdef char taken[MAX_PAIRWISE]
     cdef intp i, j, below
     for i in range(count):
         unsorted[i], few[i], taken[i] = entries[i], values[index_of(entries[i])], 0
@@ -40,10 +44,10 @@ cdef void rank_few(const double* values, uint64_t* entries, intp count, intp ran
         taken[below] += 1
 
 
-cdef void sort_on_grid(
+cdef int sort_on_grid(
     Sorter sorter, const double* values, uint64_t* entries, intp count,
     double low, double high, bint by_bits,
-) noexcept nogil:
+) except -1 nogil:
     cdef int bits = 4, shift = 0
     while bits < MAX_DIGIT_BITS and 1 << bits < count // 2:
         bits += 1
@@ -70,6 +74,7 @@ cdef void sort_on_grid(
         entries[i] = make_entry(point, entries[i])
         low_starts[point & digit] += 1
         high_starts[point >> bits] += 1
+    poll(sorter, count)
     for i in range(1 << bits):
         low_starts[i], low_total = low_total, low_total + low_starts[i]
         high_starts[i], high_total = high_total, high_total + high_starts[i]
@@ -78,28 +83,30 @@ cdef void sort_on_grid(
         point = (entry >> 32) & digit
         spare[low_starts[point]] = entry
         low_starts[point] += 1
+    poll(sorter, count)
     for i in range(count):
         entry = spare[i]
         point = entry >> (32 + bits)
         entries[high_starts[point]] = entry
         high_starts[point] += 1
+    return poll(sorter, count)
 
 
-cdef void rank_range(
+cdef int rank_range(
     Sorter sorter, const double* values, uint64_t* entries, intp count, intp rank, bint by_bits
-) noexcept nogil:
+) except -1 nogil:
     cdef double low = INFINITY, high = -INFINITY
     cdef intp i, end
-    if count <= MAX_FEW:
-        rank_few(values, entries, count, rank)
-        return
+    if count <= MAX_PAIRWISE:
+        rank_pairwise(values, entries, count, rank)
+        return 0
     for i in range(count):
         low = smaller(low, values[index_of(entries[i])])
         high = larger(high, values[index_of(entries[i])])
     if low == high:
         for i in range(count):
             entries[i] = make_entry(rank, entries[i])
-        return
+        return 0
 
     sort_on_grid(sorter, values, entries, count, low, high, by_bits)
     i = 0
@@ -114,9 +121,32 @@ cdef void rank_range(
         else:
             entries[i] = make_entry(rank + i, entries[i])
         i = end
+    return 0
 
 
-cdef class Sorter(Workspace):
+cdef int compare_indices(const void* first, const void* second) noexcept nogil:
+    cdef uint32_t a = (<const uint32_t*> first)[0], b = (<const uint32_t*> second)[0]
+    return (a > b) - (a < b)
+
+
+cdef void sort_indices(uint32_t* indices, intp count) noexcept nogil:
+    cdef intp i, slot
+    cdef uint32_t index
+    if count > 32:
+        qsort(indices, count, sizeof(uint32_t), compare_indices)
+        return
+    for i in range(1, count):
+        index, slot = indices[i], i
+        while slot > 0 and indices[slot - 1] > index:
+            indices[slot] = indices[slot - 1]
+            slot -= 1
+        indices[slot] = index
+
+
+cdef class Sorter(Worker):
+    def __cinit__(self, ThreadPool pool not None):
+        self.pool = pool
+
     cdef intp sort(self, const double* values, intp count) except -1 nogil:
         # Fills `entries` and returns how many of the values are not missing.
         cdef intp present = 0, i

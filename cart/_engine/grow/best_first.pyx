@@ -1,88 +1,88 @@
-"""Best-first growth, as ordinary growth above a rising floor and then a trim.
+"""Best-first growth for max_leaf_nodes: ordinary growth above a rising cutoff, and then a trim.
 
-A split's promise is the least gain on its path from the root. Best-first growth makes the splits
-of highest promise, so once there are enough above some floor, none below it need be searched. What
-is grown depends on the threads, but what the trim keeps does not.
+A split's priority is the least gain on its path from the root. Best-first growth makes the splits
+of highest priority, so once enough are above some cutoff, no node below it need be searched. Which
+nodes are grown depends on the threads, but which ones the trim keeps does not.
 """
 
 import numpy as np
 
-cimport numpy as cnp
 from libc.math cimport INFINITY, ldexp
 from libc.stdint cimport uint8_t
 
-from cart._utils.common cimport smaller
-from cart._engine.criteria.problem cimport tie_width
 from cart._tree cimport Node
-
-cnp.import_array()
+from cart._utils.common cimport TIE_TOLERANCE, smaller
+from cart._utils.thread_pool cimport ThreadPool
 
 cdef enum:
-    TIES_OF_MARGIN = 64  # An older node goes before one that gains a tie more, and ties can chain.
+    # An older node goes before one that gains a tie more, and such ties can form a chain.
+    TIES_OF_MARGIN = 64
 
-cdef struct Candidate:
+cdef struct Leaf:
     double gain
     double loss
-    int exponent  # Of both.
+    int exponent  # The exponent of both.
     int node
-    intp birth
+    intp age  # How many nodes were made before it.
 
 
-cdef class Floor:
-    """Shared by the threads that grow a tree on `n_rows` rows."""
+cdef class PriorityCutoff(Worker):
+    """All the threads that grow a tree on `n_rows` rows use the same cutoff."""
 
-    def __cinit__(self, intp max_leaves, intp n_rows, int exponent, Team team):
-        self.team, self.n_splits, self.exponent = team, min(max_leaves - 1, n_rows), exponent
-        self.array = np.full(self.n_splits, -INFINITY)
-        self.sureties = <double*> cnp.PyArray_DATA(self.array)
+    def __cinit__(self, intp max_leaves, intp n_rows, int exponent, ThreadPool pool not None):
+        self.pool, self.n_splits, self.exponent = pool, min(max_leaves - 1, n_rows), exponent
+        self.reserve(&self.heap, self.n_splits * sizeof(double))
+        for slot in range(self.n_splits):
+            self.heap[slot] = -INFINITY
 
-    cdef bint reaches(self, const Place* place) noexcept nogil:
-        self.team.lock()
-        cdef double floor = self.sureties[0]
-        self.team.unlock()
-        return place.promise >= floor
+    cdef bint is_reached(self, const Position* position) noexcept nogil:
+        self.pool.lock()
+        cdef double cutoff = self.heap[0]
+        self.pool.unlock()
+        return position.max_priority >= cutoff
 
-    cdef bint admits(self, Place* place, double gain, double loss, int exponent) noexcept nogil:
-        # Counts a split that is about to be made, and lowers the place's figures to its gain.
-        cdef double* sureties = self.sureties
-        cdef double margin = TIES_OF_MARGIN * tie_width() * loss
+    cdef bint admit(self, Position* position, double gain, double loss, int exponent) noexcept nogil:
+        # Counts a split, lowers its position's priority to its gain, and says whether to make it.
+        cdef double margin = TIES_OF_MARGIN * TIE_TOLERANCE * loss
+        cdef double* heap = self.heap
         cdef intp slot = 0, child = 1
-        place.promise = smaller(ldexp(gain + margin, exponent - self.exponent), place.promise)
-        place.surety = smaller(ldexp(gain - margin, exponent - self.exponent), place.surety)
-        self.team.lock()
-        if place.surety > sureties[0]:
+        exponent -= self.exponent
+        position.max_priority = smaller(ldexp(gain + margin, exponent), position.max_priority)
+        position.min_priority = smaller(ldexp(gain - margin, exponent), position.min_priority)
+        self.pool.lock()
+        if position.min_priority > heap[0]:
             while child < self.n_splits:
-                child += child + 1 < self.n_splits and sureties[child + 1] < sureties[child]
-                if sureties[child] >= place.surety:
+                child += child + 1 < self.n_splits and heap[child + 1] < heap[child]
+                if heap[child] >= position.min_priority:
                     break
-                sureties[slot] = sureties[child]
+                heap[slot] = heap[child]
                 slot, child = child, 2 * child + 1
-            sureties[slot] = place.surety
-        self.team.unlock()
-        return self.reaches(place)
+            heap[slot] = position.min_priority
+        self.pool.unlock()
+        return self.is_reached(position)
 
 
-cdef inline bint goes_before(Candidate first, Candidate second) noexcept nogil:
-    # By gain, each in its own node's units, and then by age.
+cdef inline bint goes_before(Leaf first, Leaf second) noexcept nogil:
+    # The higher gain goes first, or in a tie the older node.
     cdef int shift = second.exponent - first.exponent
     if shift > 0:
         first.gain, first.loss = ldexp(first.gain, -shift), ldexp(first.loss, -shift)
     elif shift < 0:
         second.gain, second.loss = ldexp(second.gain, shift), ldexp(second.loss, shift)
-    cdef double lead = first.gain - second.gain
-    cdef double tolerance = tie_width() * max(first.loss, second.loss)
-    return lead > tolerance or (lead >= -tolerance and first.birth < second.birth)
+    cdef double excess = first.gain - second.gain
+    cdef double tolerance = TIE_TOLERANCE * max(first.loss, second.loss)
+    return excess > tolerance or (excess >= -tolerance and first.age < second.age)
 
 
-cdef void push(Candidate* heap, intp count, Candidate candidate) noexcept nogil:
+cdef void push(Leaf* heap, intp count, Leaf leaf) noexcept nogil:
     cdef intp slot = count
-    while slot and goes_before(candidate, heap[(slot - 1) // 2]):
+    while slot and goes_before(leaf, heap[(slot - 1) // 2]):
         heap[slot] = heap[(slot - 1) // 2]
         slot = (slot - 1) // 2
-    heap[slot] = candidate
+    heap[slot] = leaf
 
 
-cdef intp pop(Candidate* heap, intp count) noexcept nogil:
+cdef intp pop(Leaf* heap, intp count) noexcept nogil:
     # `count` is how many will be left.
     cdef intp node = heap[0].node, slot = 0, child = 1
     while child < count:
@@ -95,36 +95,36 @@ cdef intp pop(Candidate* heap, intp count) noexcept nogil:
     return node
 
 
-cdef uint8_t[::1] above_the_floor(const Node[::1] nodes, const double[::1] gains, intp max_leaves):
-    # Splits that are grown under any schedule, since this floor has half the margin.
+cdef uint8_t[::1] always_grown(const Node[::1] nodes, const double[::1] gains, intp max_leaves):
+    # Marks the splits that reach a cutoff with half the margin. Any schedule of threads grows them.
     cdef intp n_nodes = len(nodes), node, right
-    cdef Floor floor = Floor(max_leaves, n_nodes, nodes[0].exponent, Team(1, 0))
-    cdef double[::1] promises = np.full(n_nodes, INFINITY), sureties = np.full(n_nodes, INFINITY)
-    cdef uint8_t[::1] is_above = np.zeros(n_nodes, np.uint8)
+    cdef PriorityCutoff cutoff = PriorityCutoff(max_leaves, n_nodes, nodes[0].exponent, ThreadPool())
+    cdef double[::1] highs = np.full(n_nodes, INFINITY), lows = np.full(n_nodes, INFINITY)
+    cdef uint8_t[::1] is_grown = np.zeros(n_nodes, np.uint8)
     cdef double loss
-    cdef Place place
+    cdef Position position
     for node in range(n_nodes):
         if nodes[node].to_right:
             right, loss = node + nodes[node].to_right, nodes[node].weight * nodes[node].impurity
-            place.promise, place.surety = promises[node], sureties[node]
-            floor.admits(&place, gains[node], loss / 2, nodes[node].exponent)
-            promises[node + 1] = promises[right] = place.promise
-            sureties[node + 1] = sureties[right] = place.surety
+            position.max_priority, position.min_priority = highs[node], lows[node]
+            cutoff.admit(&position, gains[node], loss / 2, nodes[node].exponent)
+            highs[node + 1] = highs[right] = position.max_priority
+            lows[node + 1] = lows[right] = position.min_priority
     for node in range(n_nodes):
         if nodes[node].to_right:
-            place.promise = promises[node + 1]
-            is_above[node] = floor.reaches(&place)
-    return is_above
+            position.max_priority = highs[node + 1]
+            is_grown[node] = cutoff.is_reached(&position)
+    return is_grown
 
 
 def best_first_splits(const Node[::1] nodes, const double[::1] gains, intp max_leaves):
-    """Return which nodes are split, if the leaf that gains most is until there are `max_leaves`."""
-    cdef uint8_t[::1] may_split = above_the_floor(nodes, gains, max_leaves)
+    """Mark the splits made by splitting the leaf of highest gain until there are `max_leaves`."""
+    cdef uint8_t[::1] may_split = always_grown(nodes, gains, max_leaves)
     cdef uint8_t[::1] is_split = np.zeros(len(nodes), np.uint8)
-    cdef uint8_t[::1] room = np.empty(min(len(nodes), max_leaves) * sizeof(Candidate), np.uint8)
-    cdef Candidate* heap = <Candidate*> &room[0]
-    cdef intp count = may_split[0], n_born = 1, node, child, side
-    heap[0] = Candidate(0, 0, 0, 0, 0)
+    cdef uint8_t[::1] storage = np.empty(min(len(nodes), max_leaves) * sizeof(Leaf), np.uint8)
+    cdef Leaf* heap = <Leaf*> &storage[0]
+    cdef intp count = may_split[0], age = 1, node, child, side
+    heap[0] = Leaf(0, 0, 0, 0, 0)
     with nogil:
         while count and max_leaves > 1:
             count, max_leaves = count - 1, max_leaves - 1
@@ -133,9 +133,9 @@ def best_first_splits(const Node[::1] nodes, const double[::1] gains, intp max_l
             for side in range(2):
                 child = node + (nodes[node].to_right if side else 1)
                 if may_split[child]:
-                    push(heap, count, Candidate(
+                    push(heap, count, Leaf(
                         gains[child], nodes[child].weight * nodes[child].impurity,
-                        nodes[child].exponent, child, n_born,
+                        nodes[child].exponent, child, age,
                     ))
-                    count, n_born = count + 1, n_born + 1
+                    count, age = count + 1, age + 1
     return np.asarray(is_split).view(bool)

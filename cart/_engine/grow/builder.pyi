@@ -1,18 +1,20 @@
-from cart._engine.data.binning import Bins
-from cart._engine.data.sample import Sample
-from cart._engine.parameters import Rules
-from cart._engine.tuning import Tuning
-from cart._input.table import Table
-from cart._utils.thread_pool import Team
+from collections.abc import Callable
 
-class Builder:
-    bins: Bins | None
+from cart._engine.data.dataset import Dataset
+from cart._engine.data.sample import Sample
+from cart._engine.grow.node_store import TreeArrays
+from cart._engine.parameters import Parameters
+from cart._engine.tuning import Tuning
+from cart._utils.thread_pool import ThreadPool
+
+class TreeBuilder:
     def __init__(
         self,
-        table: Table,
+        dataset: Dataset,
         sample: Sample,
-        rules: Rules,
+        parameters: Parameters,
         tuning: Tuning,
-        team: Team,
-        bins: Bins | None,
+        pool: ThreadPool,
+        mean_bounds: tuple[float, float] = ...,
     ) -> None: ...
+    def build(self, report: Callable[[float], object] | None = None) -> TreeArrays: ...

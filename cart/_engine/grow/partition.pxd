@@ -1,17 +1,37 @@
 from libc.stdint cimport uint8_t
 
-from cart._engine.data.binning cimport Bins
-from cart._input.table cimport Cut
+from cart._engine.data.binning cimport N_CODES, Bins
+from cart._engine.node.context cimport Kernel, Rows
+from cart._engine.search.best_split cimport Neighbours, Split
+from cart._tree cimport Rule
 from cart._utils.common cimport intp
-from cart._engine.search.contest cimport Split
-from cart._engine.criteria.problem cimport Problem, Rows
-from cart._utils.thread_pool cimport Team
 
 cdef enum:
-    SIDE_BIT = 31  # Of a row's id, while it is marked as going right.
+    MAX_BLOCKS = 64
+
+# The rows of one task.
+cdef struct Block:
+    intp first
+    intp end
+    intp n_right
+    Neighbours neighbours
+    intp left_start
+    intp right_start
 
 
-cdef intp partition(
-    const Problem* problem, Bins bins, Team team, int worker, const Split* split,
-    const uint8_t* level_sides, Rows rows, Rows destination, Cut* cut,
-) except -1 nogil
+cdef class Partitioner(Kernel):
+    cdef Bins bins
+    # The partition in progress.
+    cdef bint is_marking
+    cdef Rows rows, destination
+    cdef intp column
+    cdef Rule rule
+    cdef const uint8_t* sides
+    cdef bint uses_codes
+    cdef uint8_t code_sides[N_CODES]
+    cdef Block blocks[MAX_BLOCKS]
+
+    cdef intp partition(
+        self, const Split* split, Rule rule, const uint8_t* sides, Rows rows, Rows destination,
+        Neighbours* neighbours,
+    ) except -1 nogil

@@ -1,181 +1,155 @@
-"""Parts a large node's rows by its split, keeping their order, and finds the exact cut.
+"""Partitions the rows of a large node in parallel, keeping their order.
 
-One pass marks each row's side in the top bit of its id, and a second moves the rows. Codes
-settle most rows. Values are read only in the bins next to the cut, which hold its neighbours.
+One pass marks each row's side in the top bit of its id, and a second moves the rows. After a
+histogram search the codes decide most rows, and X is read only in the bins beside the threshold.
 """
 
-from libc.math cimport INFINITY
+from libc.math cimport NAN
 from libc.stdint cimport uint32_t
 from libc.string cimport memchr
 
 from cart._engine.data.binning cimport ColumnBins
-from cart._input.table cimport Column
-from cart._utils.common cimport either, larger, prefetch, smaller
-from cart._engine.data.grid cimport N_CODES
-from cart._engine.search.categorical.levels cimport RIGHT, UNSETTLED
-from cart._engine.grow.sides cimport SIDES_AT_ONCE, Neighbours, cut_of, find_sides
+from cart._engine.search.best_split cimport SIDES_AT_ONCE, find_sides
+from cart._tree cimport UNDECIDED, side_of
+from cart._utils.common cimport larger, prefetch, select, smaller
+from cart._utils.thread_pool cimport Worker, poll
 
 cdef enum:
-    MIN_SLAB_ROWS = 1 << 15
-    MAX_SLABS = 64
+    SIDE_BIT = 31
+    MIN_BLOCK_ROWS = 1 << 15
     ROWS_AHEAD = 160
 
-cdef struct Slab:
-    intp first
-    intp end
-    intp n_right
-    Neighbours neighbours
-    intp left_start
-    intp right_start
 
-cdef struct Job:
-    void* team
-    const Column* column
-    const Split* split  # NULL if the rows are marked already.
-    const uint8_t* level_sides
-    Rows rows
-    Rows destination
-    const uint8_t* codes  # NULL to read every value.
-    intp stride
-    uint8_t sides[N_CODES]
-    Slab slabs[MAX_SLABS]
+cdef class Partitioner(Kernel):
+    def __cinit__(self, context, Bins bins):
+        self.bins = bins
+
+    cdef intp partition(
+        self, const Split* split, Rule rule, const uint8_t* sides, Rows rows, Rows destination,
+        Neighbours* neighbours,
+    ) except -1 nogil:
+        # See NodeStep.partition. The ids in `rows` cannot be used afterwards.
+        cdef intp n_blocks = max(1, min(MAX_BLOCKS, rows.count // MIN_BLOCK_ROWS)), index
+        cdef intp n_left = rows.count, n_right_before = 0
+        cdef Block* block
+        self.rows, self.destination, self.sides = rows, destination, sides
+        self.column, self.rule = split.column, rule
+        self.uses_codes = sides == NULL and split.low_bin >= 0
+        if self.uses_codes:
+            find_code_sides(self, split, neighbours)
+        for index in range(n_blocks):
+            self.blocks[index] = Block(
+                rows.count * index // n_blocks, rows.count * (index + 1) // n_blocks, 0,
+                neighbours[0], 0, 0,
+            )
+        self.is_marking = True
+        self.run_tasks(n_blocks, 2.0 * rows.count)
+
+        for index in range(n_blocks):
+            n_left -= self.blocks[index].n_right
+        for index in range(n_blocks):
+            block = &self.blocks[index]
+            block.left_start, block.right_start = block.first - n_right_before, n_left + n_right_before
+            n_right_before += block.n_right
+            neighbours.low = larger(neighbours.low, block.neighbours.low)
+            neighbours.high = smaller(neighbours.high, block.neighbours.high)
+        self.is_marking = False
+        self.run_tasks(n_blocks, 2.0 * rows.count)
+        return n_left
+
+    cdef int run_task(self, Worker owner, intp task) except -1 nogil:
+        cdef Block* block = &(<Partitioner> owner).blocks[task]
+        if (<Partitioner> owner).is_marking:
+            block[0] = mark_rows(<Partitioner> owner, block[0])
+        else:
+            move_rows((<Partitioner> owner).rows, (<Partitioner> owner).destination, block[0])
+        return poll(self, block.end - block.first)
 
 
-cdef inline int mark_ids(uint32_t* ids, const uint8_t* sides, intp count) noexcept nogil:
+cdef void find_code_sides(Partitioner self, const Split* split, Neighbours* neighbours) noexcept nogil:
+    cdef const ColumnBins* bins = &self.bins.columns[split.column]
+    cdef int code
+    for code in range(bins.n_bins):
+        self.code_sides[code] = side_of(self.rule, bins.edges[code])
+    self.code_sides[bins.n_bins] = side_of(self.rule, NAN)
+    if split.missing_alone:
+        return
+    # The bins that hold the neighbours have to be read, unless they can hold only one value.
+    if bins.is_single[split.low_bin]:
+        neighbours.low = bins.edges[split.low_bin]
+    else:
+        self.code_sides[split.low_bin] = UNDECIDED
+    if bins.is_single[split.high_bin]:
+        neighbours.high = bins.edges[split.high_bin]
+    else:
+        self.code_sides[split.high_bin] = UNDECIDED
+
+
+cdef inline intp mark_ids(uint32_t* ids, const uint8_t* sides, intp count) noexcept nogil:
     # Returns how many go right.
     cdef int n_right = 0
     cdef intp i
     for i in range(count):
         ids[i] |= <uint32_t> sides[i] << SIDE_BIT
-        n_right += sides[i] & RIGHT
+        n_right += sides[i]
     return n_right
 
 
-cdef inline intp mark_by_code(
-    const Job* job, Slab* slab, intp first, intp end, uint32_t* unsettled
-) noexcept nogil:
-    cdef uint32_t* ids = job.rows.ids + first
-    cdef const uint8_t* codes = job.codes
-    cdef intp stride = job.stride, count = end - first, n_unsettled = 0, i
-    cdef intp ahead = min(slab.end - end, <intp> ROWS_AHEAD)
+cdef Block mark_rows(Partitioner self, Block block) noexcept nogil:
     cdef uint8_t sides[SIDES_AT_ONCE]
-    cdef const uint8_t* found = sides
-    if codes == NULL:
-        for i in range(count):
-            unsettled[i] = first + i
-        return count
+    cdef uint32_t* ids
+    cdef intp first = block.first, count
+    if self.sides != NULL:
+        block.n_right = mark_ids(
+            self.rows.ids + block.first, self.sides + block.first, block.end - block.first
+        )
+        return block
+    while first < block.end:
+        ids, count = self.rows.ids + first, min(<intp> SIDES_AT_ONCE, block.end - first)
+        if self.uses_codes:
+            find_sides_by_code(
+                self, ids, count, min(block.end - first - count, <intp> ROWS_AHEAD), sides,
+                &block.neighbours,
+            )
+        else:
+            find_sides(
+                &self.config.columns[self.column], self.rule, ids, count, sides, &block.neighbours
+            )
+        block.n_right += mark_ids(ids, sides, count)
+        first += count
+    return block
+
+
+cdef inline void find_sides_by_code(
+    Partitioner self, const uint32_t* ids, intp count, intp ahead, uint8_t* sides,
+    Neighbours* neighbours,
+) noexcept nogil:
+    cdef const uint8_t* codes = self.bins.codes + self.column
+    cdef intp stride = self.bins.stride, n_undecided = 0, i
+    cdef uint32_t undecided[SIDES_AT_ONCE]
+    cdef uint32_t undecided_ids[SIDES_AT_ONCE]
+    cdef uint8_t undecided_sides[SIDES_AT_ONCE]
     for i in range(count):
         prefetch(codes + ids[i + ahead] * stride)
-        sides[i] = job.sides[codes[ids[i] * stride]]
-    slab.n_right += mark_ids(ids, sides, count)
-    while True:
-        found = <const uint8_t*> memchr(found, UNSETTLED, sides + count - found)
-        if found == NULL:
-            return n_unsettled
-        unsettled[n_unsettled] = first + (found - sides)
-        n_unsettled, found = n_unsettled + 1, found + 1
-
-
-cdef inline void mark_by_value(
-    const Job* job, Slab* slab, const uint32_t* unsettled, intp count
-) noexcept nogil:
-    cdef uint32_t ids[SIDES_AT_ONCE]
-    cdef uint8_t sides[SIDES_AT_ONCE]
-    cdef intp n_right = 0, i
-    for i in range(count):
-        ids[i] = job.rows.ids[unsettled[i]]
+        sides[i] = self.code_sides[codes[ids[i] * stride]]
+    cdef const uint8_t* found = <const uint8_t*> memchr(sides, UNDECIDED, count)
+    while found != NULL:
+        undecided[n_undecided], undecided_ids[n_undecided] = found - sides, ids[found - sides]
+        n_undecided += 1
+        found = <const uint8_t*> memchr(found + 1, UNDECIDED, sides + count - found - 1)
     find_sides(
-        job.column, job.split, job.level_sides, not job.split.missing_left, ids, count, sides,
-        &slab.neighbours,
+        &self.config.columns[self.column], self.rule, undecided_ids, n_undecided, undecided_sides,
+        neighbours,
     )
-    for i in range(count):
-        job.rows.ids[unsettled[i]] |= <uint32_t> sides[i] << SIDE_BIT
-        n_right += sides[i]
-    slab.n_right += n_right
+    for i in range(n_undecided):
+        sides[undecided[i]] = undecided_sides[i]
 
 
-cdef int mark(void* context, intp index, int worker) except -1 nogil:
-    cdef Job* job = <Job*> context
-    cdef Slab slab = job.slabs[index]
-    cdef uint32_t unsettled[SIDES_AT_ONCE]
-    cdef intp first = slab.first, count
-    while first < slab.end and job.split == NULL:
-        slab.n_right += job.rows.ids[first] >> SIDE_BIT
-        first += 1
-    while first < slab.end:
-        count = mark_by_code(job, &slab, first, min(first + SIDES_AT_ONCE, slab.end), unsettled)
-        mark_by_value(job, &slab, unsettled, count)
-        first += SIDES_AT_ONCE
-    job.slabs[index] = slab
-    return (<Team> job.team).checkpoint(worker, slab.end - slab.first)
-
-
-cdef int move(void* context, intp index, int worker) except -1 nogil:
-    cdef Job* job = <Job*> context
-    cdef Slab slab = job.slabs[index]
-    cdef Rows rows = job.rows, destination = job.destination
-    cdef intp left = slab.left_start, right = slab.right_start, side, slot, i
-    for i in range(slab.first, slab.end):
+cdef void move_rows(Rows rows, Rows destination, Block block) noexcept nogil:
+    cdef intp left = block.left_start, right = block.right_start, side, slot, i
+    for i in range(block.first, block.end):
         side = rows.ids[i] >> SIDE_BIT
-        slot = either(side, left, right)
+        slot = select(side, left, right)
         destination.ids[slot] = rows.ids[i] & ~(1U << SIDE_BIT)
         destination.targets[slot] = rows.targets[i]
-        left += 1 - side
-        right += side
-    return (<Team> job.team).checkpoint(worker, slab.end - slab.first)
-
-
-cdef void settle_codes(Job* job, const ColumnBins* bins, double* low, double* high) noexcept nogil:
-    cdef const Split* split = job.split
-    cdef int code
-    for code in range(bins.n_bins):
-        job.sides[code] = code > split.low_bin
-    job.sides[bins.n_bins] = not split.missing_left
-    if split.missing_alone:
-        return
-    if bins.is_single[split.low_bin]:
-        low[0] = bins.edges[split.low_bin]
-    else:
-        job.sides[split.low_bin] = UNSETTLED
-    if bins.is_single[split.high_bin]:
-        high[0] = bins.edges[split.high_bin]
-    else:
-        job.sides[split.high_bin] = UNSETTLED
-
-
-cdef intp partition(
-    const Problem* problem, Bins bins, Team team, int worker, const Split* split,
-    const uint8_t* level_sides, Rows rows, Rows destination, Cut* cut,
-) except -1 nogil:
-    # Returns how many rows go left. The ids in `rows` are spoiled. With no split, they are
-    # marked already.
-    cdef intp n_slabs = max(1, min(MAX_SLABS, rows.count // MIN_SLAB_ROWS)), index
-    cdef intp n_left = rows.count, right_so_far = 0
-    cdef Neighbours near = Neighbours(-INFINITY, INFINITY)
-    cdef Slab* slab
-    cdef Job job
-    job.team, job.split, job.level_sides = <void*> team, split, level_sides
-    job.rows, job.destination, job.codes, job.stride = rows, destination, NULL, 0
-    if split != NULL:
-        job.column = &problem.columns[split.column]
-        if split.low_bin >= 0 and not split.n_categories:
-            job.codes, job.stride = bins.codes + split.column, bins.stride
-            settle_codes(&job, &bins.columns[split.column], &near.low, &near.high)
-    for index in range(n_slabs):
-        slab = &job.slabs[index]
-        slab.first, slab.end = rows.count * index // n_slabs, rows.count * (index + 1) // n_slabs
-        slab.n_right, slab.neighbours = 0, near
-
-    team.run(mark, &job, n_slabs, worker, 2.0 * rows.count)
-    for index in range(n_slabs):
-        n_left -= job.slabs[index].n_right
-    for index in range(n_slabs):
-        slab = &job.slabs[index]
-        slab.left_start, slab.right_start = slab.first - right_so_far, n_left + right_so_far
-        right_so_far += slab.n_right
-        near.low = larger(near.low, slab.neighbours.low)
-        near.high = smaller(near.high, slab.neighbours.high)
-    team.run(move, &job, n_slabs, worker, 2.0 * rows.count)
-    if split != NULL:
-        cut[0] = cut_of(problem, split, near)
-    return n_left
+        left, right = left + 1 - side, right + side

@@ -1,22 +1,21 @@
 from libc.stdint cimport uint8_t
 
+from cart._engine.criteria.criterion cimport NodeStatistics
+from cart._engine.data.sorting cimport Sorter
+from cart._engine.node.context cimport Kernel, Rows
+from cart._tree cimport Rule
 from cart._utils.common cimport intp
-from cart._engine.search.contest cimport Split
-from cart._engine.criteria.problem cimport Problem, Rows, Summary
-from cart._splitter cimport Splitter
-from cart._utils.buffers cimport Workspace
 
 
-cdef class Significance(Workspace):
-    cdef Splitter splitter
+cdef class SignificanceTest(Kernel):
+    cdef Sorter sorter
     cdef uint8_t* sides
-    cdef double* table
     cdef double* values
+    cdef double* table  # The weight of each class on each side, and then the sum of squared weights.
 
-    cdef int passes(self, const Summary* node, Rows rows, const Split* split) except -1 nogil
-
-
-cdef double log_p_value(const double* table, intp n_classes, double n_rows) noexcept nogil
-cdef double log_count(
-    const Problem* problem, intp column, double distinct, bint has_missing
-) noexcept nogil
+    cdef int passes(
+        self, const NodeStatistics* node, Rows rows, intp column, Rule rule
+    ) except -1 nogil
+    # Only these methods read rows. Dask overrides them to merge the results of its partitions.
+    cdef int fill_table(self, Rows rows, intp column, Rule rule, double scale) except -1 nogil
+    cdef intp count_distinct(self, Rows rows, intp column, bint* has_missing) except -1 nogil

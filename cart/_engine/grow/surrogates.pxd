@@ -1,29 +1,35 @@
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint32_t
 
-from cart._engine.search.histogram.bin_search cimport BinSearch
-from cart._engine.data.binning cimport Bins
-from cart._input.table cimport Cut, Table
+from cart._engine.criteria.criterion cimport NodeStatistics
+from cart._engine.grow.node_store cimport NodeStore
+from cart._engine.node.context cimport Context, Kernel, Rows
+from cart._engine.search.best_split cimport Split
+from cart._engine.search.column_search cimport ColumnSearch
+from cart._engine.search.histogram.search cimport HistogramSearch
+from cart._input.table cimport Table
 from cart._utils.common cimport intp
-from cart._engine.search.contest cimport Split
-from cart._engine.criteria.problem cimport Problem, Rows
-from cart._splitter cimport Splitter
-from cart._utils.thread_pool cimport Team
-from cart._tree cimport NodeStore
 
 
-cdef class Surrogates:
-    cdef Problem problem  # Of predicting a split's side, by the error rate.
+cdef class SurrogateSearch(Kernel):
     cdef Table table
-    cdef Team team
-    cdef const double* weights
-    cdef list desks, splitters
-    cdef BinSearch bin_search
+    cdef NodeStore store
+    cdef ColumnSearch sorting
+    cdef HistogramSearch histogram_search  # None if the table has no bins.
     cdef intp sort_rows
+    cdef const double* weights
+    cdef uint32_t* columns
+    # The rows that the split can place, with their sides as their targets.
+    cdef Rows placed
+    cdef NodeStatistics node
+    cdef uint32_t* waiting  # The positions of the rows that have no side yet.
+    cdef intp n_waiting
+    cdef uint8_t* surrogate_sides
+    cdef Split* best  # A surrogate's gain is the weight that it gets right, less the majority's.
+    cdef intp n_best
 
-    cdef int attach(
-        self, const Problem* problem, const double* weights, Bins bins, intp sort_rows, tuning
-    ) except -1
-    cdef int mark(
-        self, Splitter splitter, Split* split, Rows rows, Rows scratch, NodeStore store,
-        int worker, Cut* cut,
+    cdef int place_missing_rows(
+        self, Split* split, intp index, Rows rows, uint8_t* sides, Rows scratch
     ) except -1 nogil
+
+
+cdef Context surrogate_context(Context context)

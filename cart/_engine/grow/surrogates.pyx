@@ -1,246 +1,189 @@
-"""Breiman's surrogate splits, and the routing by them of rows that lack a split's column.
+"""Breiman's surrogate splits, which place the rows that lack the column of a node's own split.
 
-A surrogate is the split of another column that best predicts the side a row goes to. That is a
+A surrogate is the split of another column that best predicts which side a row goes to. That is a
 search by error rate on two classes, so the ordinary searches find it.
 """
 
 from libc.math cimport INFINITY
-from libc.stdint cimport uint32_t
 
-from cart._input.table cimport Exact, at_most, read_exact
-from cart._utils.common cimport larger, member
-from cart._engine.search.contest cimport Contest, open_contest
-from cart._engine.search.histogram.histogram cimport Histograms
-from cart._engine.criteria.impurity cimport CLASSES
-from cart._engine.search.categorical.levels cimport UNSETTLED
-from cart._engine.grow.partition cimport SIDE_BIT
-from cart._engine.criteria.problem cimport ERROR_RATE, FORFEIT, Frame, Summary, weight_of
-from cart._engine.grow.sides cimport Neighbours, cut_of, find_sides
-from cart._tree cimport SURROGATES, Surrogate, is_heavier
-from cart._utils.buffers cimport Workspace
-
-
-cdef class Desk(Workspace):
-    cdef uint8_t* sides
-    cdef uint32_t* waiting  # Positions of the rows that have no side yet.
-    cdef intp n_waiting
-    cdef double* histogram
-    cdef Split* best  # In order. The gain is the weight that agrees, less the majority's.
-    cdef intp n_best
+from cart._engine.criteria.criterion cimport CLASSES, weight_of
+from cart._engine.criteria.table cimport criterion_named
+from cart._engine.node.context cimport COUNT_AS_ERRORS, Config
+from cart._engine.search.best_split cimport (
+    BestSplit,
+    Neighbours,
+    final_threshold,
+    find_sides,
+    reset_best,
+)
+from cart._input.table cimport Threshold, read_exact
+from cart._tree cimport LEFT, RIGHT, SURROGATES, UNDECIDED, Rule, Surrogate, exact_side_of, is_heavier
+from cart._utils.common cimport larger
+from cart._utils.thread_pool cimport poll
 
 
-cdef double agree_on_levels(Splitter splitter, int majority) noexcept nogil:
-    # Each level goes where most of its weight went. Returns the gain.
-    cdef const double* weights = splitter.levels.records + CLASSES
-    cdef double gain = 0, lead
-    cdef intp item
-    for item in range(splitter.levels.n_categories):
-        lead = weights[1 - majority] - weights[majority]
-        splitter.levels.item_sides[item] = majority ^ is_heavier(
-            weights[1 - majority], weights[majority]
-        )
-        gain += larger(lead, 0.0)
-        weights += splitter.problem.record_width
-    return gain - weights[majority]
+cdef Context surrogate_context(Context context):
+    cdef Context own = Context.__new__(Context)
+    cdef Config* config = &own.config
+    own.table, own.pool, own.first_kernels = context.table, context.pool, {}
+    own.config, own.weights = context.config, context.case_weights
+    config.criterion, config.missing = criterion_named("error_rate"), COUNT_AS_ERRORS
+    config.n_classes, config.n_outputs, config.outputs = 2, 1, NULL
+    config.output_width = config.record_width = CLASSES + 2
+    config.min_samples_leaf, config.min_weight_leaf = 2, 0
+    config.n_x_log_x, config.random_splits, config.monotonic_cst = 0, False, NULL
+    return own
 
 
-cdef void enter(Desk desk, intp most, const Split* split, double tolerance) noexcept nogil:
-    cdef intp slot = desk.n_best
-    while slot and split.gain > desk.best[slot - 1].gain + tolerance:
-        desk.best[slot] = desk.best[slot - 1]
-        slot -= 1
-    desk.best[slot] = split[0]
-    desk.n_best = min(desk.n_best + 1, most)
+cdef class SurrogateSearch(Kernel):
+    """`context` comes from `surrogate_context`. Nodes of over `sort_rows` rows use the bins."""
+
+    def __cinit__(self, Context context, NodeStore store, bins, intp sort_rows, tuning):
+        self.table, self.weights, self.store = context.table, context.weights, store
+        self.sorting, self.sort_rows = ColumnSearch(context), sort_rows
+        if bins is not None:
+            self.histogram_search = HistogramSearch(context, self.sorting, bins, tuning, 0)
+        self.reserve(&self.best, (self.config.max_surrogates + 1) * sizeof(Split))
+        self.reserve(&self.columns, self.config.n_columns * sizeof(uint32_t))
+        for column in range(self.config.n_columns):
+            self.columns[column] = column
+
+    cdef int place_missing_rows(
+        self, Split* split, intp index, Rows rows, uint8_t* sides, Rows scratch
+    ) except -1 nogil:
+        # Replaces each UNDECIDED in `sides`, and stores the surrogates of the node at `index`.
+        cdef intp n_placed = 0, i
+        self.reserve(&self.waiting, rows.count * sizeof(uint32_t))
+        for i in range(rows.count):
+            scratch.ids[n_placed], scratch.targets[n_placed] = rows.ids[i], sides[i]
+            self.waiting[i - n_placed] = i
+            n_placed += sides[i] != UNDECIDED
+        self.placed = Rows(n_placed, scratch.ids, scratch.targets, self.weights)
+        self.n_waiting, self.n_best = rows.count - n_placed, 0
+        self.sorting.calculator.compute(self.placed, NULL, &self.node)
+        self.sorting.calculator.prepare_search(self.config.criterion, self.placed, &self.node)
+        split.missing_left = is_heavier(1 - self.node.mean, self.node.mean)
+        cdef int majority = LEFT if split.missing_left else RIGHT
+        if self.config.max_surrogates:
+            search_columns(self, split.column, majority)
+        for i in range(self.n_best):
+            apply_surrogate(self, i, index, rows, sides)
+        for i in range(self.n_waiting):
+            sides[self.waiting[i]] = majority
+        return 0
+
+
+cdef int search_columns(SurrogateSearch self, intp primary, int majority) except -1 nogil:
+    cdef bint uses_bins = self.histogram_search is not None and self.placed.count > self.sort_rows
+    cdef intp n_columns = self.config.n_columns, column
+    cdef const double* histogram = NULL
+    self.sorting.node, self.sorting.rows = &self.node, self.placed
+    if uses_bins:
+        self.histogram_search.node, self.histogram_search.rows = &self.node, self.placed
+    if self.config.max_categories:
+        self.sorting.categorical.forget_splits()
+    for column in range(n_columns):
+        if uses_bins and column % self.histogram_search.batch_columns == 0:
+            histogram = self.histogram_search.build(
+                self.columns + column, min(self.histogram_search.batch_columns, n_columns - column)
+            )
+        if column != primary:
+            search_column(self, column, histogram, majority)
+    return 0
 
 
 cdef int search_column(
-    Surrogates self, Desk desk, Splitter splitter, const Summary* node, Rows rows, uint32_t column,
-    const double* histogram, int majority, int worker,
+    SurrogateSearch self, intp column, const double* histogram, int majority
 ) except -1 nogil:
-    cdef intp n_categories = self.problem.columns[column].n_categories, most = self.problem.max_surrogates
-    cdef Contest contest
-    open_contest(&contest, node)
-    contest.top = desk.best[most - 1].gain if desk.n_best == most else 4 * contest.tolerance
-    contest.split.low_bin = -1
-    if n_categories:
-        if histogram != NULL and self.bin_search.histograms.bins.columns[column].n_bins == n_categories:
-            splitter.levels.load_records(node, column, histogram)
-        else:
-            splitter.levels.load_rows(node, column, rows, NULL)
-        contest.split.gain = agree_on_levels(splitter, majority)
-        if contest.split.gain > contest.top + contest.tolerance:
-            contest.split.column = column
-            splitter.levels.list_sides(&contest.split, False)
-    elif histogram != NULL:
-        self.bin_search.search(node, rows, &column, 1, histogram, NULL, worker, &contest)
-    else:
-        splitter.search_column(node, rows, column, &contest)
-    if contest.split.column >= 0:
-        enter(desk, most, &contest.split, contest.tolerance)
-    return self.team.checkpoint(worker, rows.count)
-
-
-cdef int search_columns(
-    Surrogates self, Desk desk, Splitter splitter, const Summary* node, Rows rows, intp primary,
-    int majority, int worker,
-) except -1 nogil:
-    cdef const uint32_t* columns = splitter.all_columns
-    cdef intp n_columns = self.problem.n_columns, count, column
-    cdef const double* histogram = NULL
-    desk.reserve(&desk.best, (self.problem.max_surrogates + 1) * sizeof(Split))
-    for column in range(n_columns):
-        if rows.count > self.sort_rows and column % self.bin_search.batch_columns == 0:
-            count = min(self.bin_search.batch_columns, n_columns - column)
-            desk.reserve(
-                &desk.histogram,
-                self.bin_search.histograms.size_of(columns + column, count) * sizeof(double),
-            )
-            self.bin_search.histograms.build(
-                node, rows, columns + column, count, desk.histogram, worker
-            )
-            histogram = desk.histogram
-        if column != primary:
-            search_column(self, desk, splitter, node, rows, column, histogram, majority, worker)
+    cdef intp most = self.config.max_surrogates, slot = self.n_best
+    cdef BestSplit best
+    reset_best(&best, &self.node)
+    best.highest = self.best[most - 1].gain if self.n_best == most else 4 * best.tolerance
+    if self.config.columns[column].n_categories:
         if histogram != NULL:
-            histogram += self.bin_search.histograms.size_of(columns + column, 1)
-    return 0
+            self.histogram_search.load_from(histogram, column)
+        else:
+            self.sorting.load_categories(column)
+        best.split.gain = follow_heavier_sides(self, majority)
+        if best.split.gain > best.highest + best.tolerance:
+            self.sorting.categorical.keep_sides(&best.split, 0)
+    elif histogram != NULL:
+        self.histogram_search.search_histogram(histogram, self.columns + column, 1, &best)
+    else:
+        self.sorting.search(self.columns + column, 1, &best)
+    if best.split.column >= 0:
+        while slot and best.split.gain > self.best[slot - 1].gain + best.tolerance:
+            self.best[slot] = self.best[slot - 1]
+            slot -= 1
+        self.best[slot], self.n_best = best.split, min(self.n_best + 1, most)
+    return poll(self, self.placed.count)
 
 
-cdef Cut trace(Desk desk, Splitter splitter, const Split* split, Rows rows) noexcept nogil:
-    # Fills the desk's sides, and returns the cut.
-    cdef Neighbours neighbours = Neighbours(-INFINITY, INFINITY)
-    cdef const uint8_t* level_sides = NULL
-    if split.n_categories:
-        splitter.levels.spread(split, True)
-        level_sides = splitter.levels.level_sides
-    find_sides(
-        &splitter.problem.columns[split.column], split, level_sides, UNSETTLED, rows.ids,
-        rows.count, desk.sides, &neighbours,
-    )
-    if split.n_categories:
-        splitter.levels.spread(split, False)
-    return cut_of(splitter.problem, split, neighbours)
+cdef double follow_heavier_sides(SurrogateSearch self, int majority) noexcept nogil:
+    # Sends each loaded category where most of its weight went, and returns the gain of that.
+    cdef const double* weights = self.sorting.categorical.records + CLASSES
+    cdef double gain = 0
+    cdef intp group
+    for group in range(self.sorting.categorical.n_categories):
+        self.sorting.categorical.group_sides[group] = majority ^ is_heavier(
+            weights[1 - majority], weights[majority]
+        )
+        gain += larger(weights[1 - majority] - weights[majority], 0.0)
+        weights += self.config.record_width
+    return gain - weights[majority]
 
 
-cdef bint is_reversed(Desk desk, Rows present) noexcept nogil:
-    # Whether the traced sides mostly differ from the split's.
+cdef bint mostly_disagrees(Rows placed, const uint8_t* sides) noexcept nogil:
     cdef double balance = 0
     cdef intp i
-    for i in range(present.count):
-        balance += weight_of(present.weights, present.ids[i]) * (desk.sides[i] != UNSETTLED) * (
-            (desk.sides[i] != present.targets[i]) - 0.5
-        )
+    for i in range(placed.count):
+        if sides[i] != UNDECIDED:
+            balance += weight_of(placed.weights, placed.ids[i]) * (
+                (sides[i] != placed.targets[i]) - 0.5
+            )
     return balance > 0
 
 
-cdef void route(
-    Surrogates self, Desk desk, Splitter splitter, const Split* split, const Surrogate* surrogate,
-    Rows rows,
-) noexcept nogil:
-    cdef Exact value, cut = Exact(surrogate.threshold, surrogate.residual)
-    cdef intp n_waiting = 0, i, row
-    cdef uint32_t side
-    if split.n_categories:
-        splitter.levels.spread(split, True)
-    for i in range(desk.n_waiting):
-        row, side = desk.waiting[i], UNSETTLED
-        value = read_exact(self.table, rows.ids[row], split.column)
-        if value.nearest == value.nearest and split.n_categories:
-            side = splitter.levels.level_sides[<intp> value.nearest]
-        elif value.nearest == value.nearest:
-            side = at_most(value, cut) == surrogate.below_goes_right
-        rows.ids[row] |= side << SIDE_BIT
-        desk.waiting[n_waiting] = row
-        n_waiting += side == UNSETTLED
-    desk.n_waiting = n_waiting
-    if split.n_categories:
-        splitter.levels.spread(split, False)
-
-
-cdef int mark_rows(
-    Surrogates self, Desk desk, Splitter splitter, Split* split, Rows rows, Rows present,
-    NodeStore store, int worker,
+cdef int apply_surrogate(
+    SurrogateSearch self, intp rank, intp index, Rows rows, uint8_t* sides
 ) except -1 nogil:
-    # The desk holds the sides of the split itself.
-    cdef intp i
-    cdef Summary node
-    cdef Cut cut
-    cdef Surrogate* surrogate
-    cdef const Split* best
-    desk.reserve(&desk.waiting, rows.count * sizeof(uint32_t))
-    present.count = desk.n_waiting = desk.n_best = 0
-    for i in range(rows.count):
-        present.ids[present.count], present.targets[present.count] = rows.ids[i], desk.sides[i]
-        desk.waiting[i - present.count] = i
-        present.count += desk.sides[i] != UNSETTLED
-        rows.ids[i] |= <uint32_t> desk.sides[i] << SIDE_BIT
-    desk.n_waiting = rows.count - present.count
-    splitter.summariser.summarise(present, Frame(1, 0, 0), &node)
-    split.missing_left = is_heavier(1 - node.mean, node.mean)
-    splitter.summariser.focus(ERROR_RATE, present, NULL, &node)
-    if self.problem.max_levels:
-        splitter.levels.n_placements = 0
-    if self.problem.max_surrogates:
-        search_columns(
-            self, desk, splitter, &node, present, split.column, not split.missing_left, worker
+    # Stores a surrogate, and places the waiting rows that it can.
+    cdef const Split* split = &self.best[rank]
+    cdef Rule rule = Rule(split.threshold, NULL, UNDECIDED)
+    cdef Neighbours neighbours = Neighbours(-INFINITY, INFINITY)
+    cdef bint is_reversed = False
+    cdef intp n_waiting = 0, i, row
+    cdef int side
+    if split.n_categories:
+        rule.category_sides = self.sorting.categorical.table_of(split)
+        self.store.add_categories(
+            index, rank + 1, self.sorting.categorical.placements + split.first_category,
+            split.n_categories,
         )
-
-    for i in range(desk.n_best):
-        best, surrogate = &desk.best[i], <Surrogate*> store.note(SURROGATES, 0)
-        surrogate.feature, surrogate.adjusted = best.column, best.gain / node.loss
-        surrogate.agreement = (node.weight - node.loss + best.gain) / node.weight
-        cut = trace(desk, splitter, best, present) if not best.n_categories else cut_of(
-            &self.problem, best, Neighbours(0, 0)
+    else:
+        self.reserve(&self.surrogate_sides, self.placed.count)
+        find_sides(
+            &self.config.columns[split.column], rule, self.placed.ids, self.placed.count,
+            self.surrogate_sides, &neighbours,
         )
-        surrogate.threshold, surrogate.residual = cut.at.nearest, cut.at.residual
-        surrogate.below_goes_right = not best.n_categories and is_reversed(desk, present)
-        route(self, desk, splitter, best, surrogate, rows)
-        if best.n_categories:
-            store.note_levels(0, i + 1, splitter.levels, best)
-    for i in range(0 if split.missing_left else desk.n_waiting):
-        rows.ids[desk.waiting[i]] |= 1U << SIDE_BIT
-    return 0
-
-
-cdef class Surrogates:
-    def __cinit__(self, Table table, Team team):
-        self.table, self.team = table, team
-        self.desks, self.splitters = [Desk() for _ in range(team.size)], []
-
-    cdef int attach(
-        self, const Problem* problem, const double* weights, Bins bins, intp sort_rows, tuning
-    ) except -1:
-        cdef Splitter splitter
-        cdef Histograms histograms
-        self.problem, self.weights, self.sort_rows = problem[0], weights, sort_rows
-        self.problem.criterion, self.problem.gaps = ERROR_RATE, FORFEIT
-        self.problem.n_classes, self.problem.n_outputs, self.problem.outputs = 2, 1, NULL
-        self.problem.part_width = self.problem.record_width = CLASSES + 2
-        self.problem.min_leaf_rows, self.problem.min_leaf_weight = 2, 0
-        self.problem.n_count_terms, self.problem.cuts_at_random = 0, False
-        self.problem.directions = NULL
-        for _ in self.desks:
-            splitter = Splitter()
-            splitter.attach(&self.problem)
-            self.splitters.append(splitter)
-        if bins is None:
-            self.sort_rows = self.table.n_rows
+        is_reversed = mostly_disagrees(self.placed, self.surrogate_sides)
+    cdef Threshold threshold = final_threshold(self.config, split, neighbours)
+    (<Surrogate*> self.store.add_row(SURROGATES, index))[0] = Surrogate(
+        index, split.column, threshold.nearest, threshold.residual,
+        (self.node.weight - self.node.loss + split.gain) / self.node.weight,
+        split.gain / self.node.loss, is_reversed,
+    )
+    # A waiting row may lie between the neighbours, so it is compared as `predict` will compare it.
+    rule.threshold = threshold.nearest
+    for i in range(self.n_waiting):
+        row = self.waiting[i]
+        side = exact_side_of(
+            rule, threshold.residual, read_exact(self.table, rows.ids[row], split.column)
+        )
+        if side == UNDECIDED:
+            self.waiting[n_waiting] = row
+            n_waiting += 1
         else:
-            histograms = Histograms()
-            histograms.attach(&self.problem, bins, self.team, 0, 1)
-            self.bin_search = BinSearch(histograms, self.splitters, tuning, 0)
-        return 0
-
-    cdef int mark(
-        self, Splitter splitter, Split* split, Rows rows, Rows scratch, NodeStore store,
-        int worker, Cut* cut,
-    ) except -1 nogil:
-        # Marks the side of every row, and notes the surrogates in the store's open fragment.
-        cdef void* desk = member(self.desks, worker)
-        (<Desk> desk).reserve(&(<Desk> desk).sides, rows.count)
-        cut[0] = trace(<Desk> desk, splitter, split, rows)
-        scratch.weights = self.weights
-        return mark_rows(
-            self, <Desk> desk, <Splitter> member(self.splitters, worker), split, rows, scratch,
-            store, worker,
-        )
+            sides[row] = side ^ is_reversed
+    self.n_waiting = n_waiting
+    return poll(self, rows.count)

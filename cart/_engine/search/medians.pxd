@@ -1,14 +1,14 @@
 from libc.stdint cimport uint32_t, uint64_t
 
-from cart._utils.common cimport intp
-from cart._engine.criteria.problem cimport Problem, Rows, Summary
+from cart._engine.criteria.criterion cimport NodeStatistics, Sweep
 from cart._engine.data.sorting cimport Sorter
-from cart._utils.buffers cimport Workspace
+from cart._engine.node.context cimport Kernel, Rows
+from cart._utils.common cimport intp
 
 cdef enum:
     MAX_TIERS = 12
 
-# Of some rows: their weight, and the weighted sum of their deviations.
+# The weight of some rows, and the weighted sum of their deviations.
 cdef struct Mass:
     double weight
     double total
@@ -17,36 +17,39 @@ cdef struct Target:
     double deviation
     double weight
 
-cdef struct Finger:
+cdef struct Cursor:
     intp rank
-    Mass below  # Of the side's rows of lower rank.
+    Mass below  # The side's rows of lower rank.
 
 
-cdef class Medians(Workspace):
-    cdef const Problem* problem
+cdef class Medians(Kernel):
     cdef Sorter sorter
     cdef double* values
-    # The node in hand, for each output: each row's rank, and the targets in order.
+    # For each output of the current node: each row's rank, and the targets in order.
     cdef uint64_t seed
     cdef intp count, n_ids
     cdef uint32_t* all_ranks
     cdef Target* all_targets
-    # The output and the side in hand.
+    # The current output and side.
     cdef const uint32_t* ranks
     cdef const Target* targets
     cdef Mass* masses
-    cdef Mass* tiers[MAX_TIERS]  # Tier t sums blocks of 8 ** t ranks.
+    cdef Mass* tiers[MAX_TIERS]  # Tier t has the sums of blocks of 8 ** t ranks.
     cdef intp n_tiers, n_masses
     cdef Mass whole
-    cdef Finger finger
+    cdef Cursor cursor
 
-    cdef int rank(self, const Summary* node, Rows rows, intp n_ids) except -1 nogil
-    cdef void open_side(self, intp output) noexcept nogil
+    cdef int rank_targets(self, const NodeStatistics* node, Rows rows, intp n_ids) except -1 nogil
+    cdef void start_side(self, intp output) noexcept nogil
     cdef void add(self, intp rank) noexcept nogil
     cdef void remove(self, const uint32_t* ranks, intp count) noexcept nogil
     cdef double score(self) noexcept nogil
-    cdef double median(self) noexcept nogil
+    cdef int sweep(self, const Sweep* sweep, bint wants_medians) except -1 nogil
 
 
 cdef inline double score_about(double median, Mass below, Mass whole) noexcept nogil:
     return (2 * below.total - whole.total) - median * (2 * below.weight - whole.weight)
+
+
+cdef inline Mass add_masses(Mass first, Mass second) noexcept nogil:
+    return Mass(first.weight + second.weight, first.total + second.total)

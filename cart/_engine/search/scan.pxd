@@ -1,49 +1,45 @@
-from cart._utils.common cimport intp
-from cart._engine.search.contest cimport Contest
+from cart._engine.criteria.criterion cimport NodeStatistics, SortedRows, Sweep
+from cart._engine.data.sorting cimport Sorter
+from cart._engine.node.constraints cimport Constraints, constraints_for
+from cart._engine.node.context cimport Config, Kernel, Rows
+from cart._engine.search.best_split cimport BestSplit
 from cart._engine.search.medians cimport Medians
-from cart._engine.criteria.problem cimport Problem, Summary
-from cart._engine.data.sorting cimport entry_t
-from cart._engine.criteria.terms cimport Terms, terms_for
-from cart._utils.buffers cimport Workspace
+from cart._utils.common cimport intp
 
-# Some of a node's rows, next to each other in the order of one column.
+# Some of a node's rows that are consecutive in the order of one column: all of them, or one bin.
 cdef struct Run:
     intp column
-    Terms terms
-    intp n_present
-    intp n_missing  # Rows of the run that lack the column. They follow the others.
-    const double* targets  # Indexed by the entries, as are the weights.
-    const double* weights
-    bint saw_missing  # Whether any row of the node lacks the column.
-    bint tries_missing  # Whether those rows are tried on each side.
-    # Records of the node's other rows, below and above the run: [0] without those that lack
-    # the column, [1] with them. NULL where there are none.
+    Constraints constraints
+    SortedRows rows
+    bint saw_missing  # Whether any row of the node has a missing value in the column.
+    # The records of the node's other rows, below and above the run, or NULL if there are none.
+    # Index 0 leaves out the rows whose value is missing, and index 1 includes them.
     const double* before[2]
     const double* after[2]
-    # In a sparse column, one entry stands for all the zeros. Its index, or -1, and their record.
-    intp zeros_index
-    const double* zeros
 
 
-cdef class Scanner(Workspace):
-    cdef const Problem* problem
-    cdef Medians medians
-    cdef double* record  # Of the side being swept. All zero between sweeps.
-    cdef intp score_capacity
+cdef class Scanner(Kernel):
+    cdef Sorter sorter
+    cdef Medians medians  # None unless the criterion uses medians.
+    cdef const NodeStatistics* node
+    cdef const Run* run
+    cdef Sweep sweep
+    cdef double* values
+    cdef double* weights
     cdef double* scores
+    cdef intp score_capacity
 
-    cdef int attach(self, const Problem* problem, Medians medians) except -1
+    cdef int scan(self, const NodeStatistics* node, const Run* run, BestSplit* best) except -1 nogil
+    cdef int sort_and_scan(
+        self, const NodeStatistics* node, Rows rows, Run* run, BestSplit* best
+    ) except -1 nogil
 
 
-cdef int scan(
-    Scanner scanner, const Summary* node, const Run* run, const entry_t* entries, Contest* contest
-) except -1 nogil
-
-
-cdef inline Run whole_node(const Problem* problem, const Summary* node, intp column) noexcept nogil:
+cdef inline Run new_run(
+    const Config* config, const NodeStatistics* node, intp column
+) noexcept nogil:
     cdef Run run
-    run.column, run.terms, run.zeros_index = column, terms_for(problem, node, column), -1
-    run.n_present = run.n_missing = run.saw_missing = run.tries_missing = 0
-    run.targets = run.weights = run.zeros = NULL
+    run.column, run.constraints = column, constraints_for(config, node, column)
+    run.rows, run.saw_missing = SortedRows(NULL, NULL, 0, 0, NULL, NULL, -1, NULL), False
     run.before[0] = run.before[1] = run.after[0] = run.after[1] = NULL
     return run

@@ -1,253 +1,199 @@
-"""The scan over sorted rows, in which every strategy for numbers ends.
+"""The scan of every threshold among some sorted rows, in which each search of numbers ends.
 
-`scan` sweeps a run of sorted rows from each end, noting the score of each side as it grows, and
-offers every cut between two different values to the contest. Where rows lack the column it
-sweeps twice more, with those rows added first. Limits that tie the two sides together take
-further sweeps, which score the sides by their mean or their errors.
+It sweeps the rows from each end, storing the score of each side as the side grows, and then offers
+the split between each two different values. If some values are missing it sweeps twice more, with
+those rows on the other side. A constraint that relates the two sides takes further sweeps.
 """
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, NAN
 from libc.stdint cimport uint64_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
-from cart._utils.common cimport rarely
-from cart._engine.search.contest cimport offer
-from cart._engine.criteria.impurity cimport (
-    CLASSES,
-    COUNT,
-    POSITIVES,
-    SUM,
-    WEIGHT,
-    Side,
-    add_records,
-    add_row,
-    open_side,
-    part_criterion,
-    score,
-)
-from cart._engine.criteria.problem cimport (
-    ABSOLUTE_ERROR,
-    CHI_SQUARE,
-    ENTROPY,
-    ERROR_RATE,
-    GINI,
-    GINI_OF_TWO,
-    MEAN,
-    POISSON,
-    SQUARED_ERROR,
-    Criterion,
-    weight_of,
-)
+from cart._engine.criteria.criterion cimport CLASSES, COUNT, WEIGHT, Criterion, weight_of
+from cart._engine.criteria.sweep cimport Side, add_to_side_record, start_side, sweep_sides
 from cart._engine.data.sorting cimport index_of, rank_of
-from cart._engine.criteria.terms cimport keeps_order, leave_out
-
-cdef struct Sweep:
-    int criterion
-    bint from_right
-    bint with_missing
-    intp output
-    double* scores  # For each cut, by how many of the run's entries are below it.
-
-
-cdef Side add_zeros(
-    Criterion criterion, const Problem* problem, const Summary* node, Side side, double* record,
-    const double* zeros,
-) noexcept nogil:
-    record[WEIGHT] = side.weight
-    if criterion == MEAN and problem.n_classes:
-        record[CLASSES + 1] = side.total
-    elif not problem.n_classes:
-        record[SUM], record[POSITIVES] = side.total, side.minority
-    add_records(record, record, zeros, problem.part_width)
-    return open_side(criterion, node, record, problem.n_classes)
+from cart._engine.node.constraints cimport base_without_missing, is_monotonic, mean_of
+from cart._engine.node.context cimport LEARN
+from cart._engine.node.records cimport criterion_of
+from cart._engine.search.best_split cimport offer, set_split
+from cart._input.table cimport read_rows
+from cart._utils.common cimport rarely
+from cart._utils.thread_pool cimport poll
 
 
-cdef inline void sweep_as(
-    Criterion criterion, Scanner scanner, const Summary* summary, const Run* run,
-    const entry_t* entries, Sweep sweep,
-) noexcept nogil:
-    # A score is minus infinity where the side would be too small for a leaf.
-    cdef Summary node = summary[0]  # A copy can stay in registers.
-    cdef const Problem* problem = scanner.problem
-    cdef const double* record = (
-        run.after[sweep.with_missing] if sweep.from_right else run.before[sweep.with_missing]
-    )
-    cdef const double* outputs = problem.outputs
-    cdef const double* targets = run.targets
-    cdef const double* weights = run.weights
-    cdef double* class_weights = scanner.record + CLASSES
-    cdef double* scores = sweep.scores
-    cdef double min_weight = problem.min_leaf_weight, target
-    cdef intp count = run.n_present, n_missing = sweep.with_missing * run.n_missing
-    cdef intp step = -1 if sweep.from_right else 1, zeros_index = run.zeros_index
-    cdef intp part = sweep.output * problem.part_width, i, row
-    cdef intp rows_lacking = problem.min_leaf_rows - n_missing
-    cdef const entry_t* entry = entries + (count - 1 if sweep.from_right else 0)
-    cdef Side side = Side(0, 0, 0, 0)
+cdef class Scanner(Kernel):
+    def __cinit__(self, context):
+        cdef const Config* config = self.config
+        self.sorter = Sorter(self.pool)
+        self.medians = Medians(context) if config.criterion.uses_medians else None
+        self.sweep.n_classes, self.sweep.width = config.n_classes, config.output_width
+        self.sweep.n_outputs, self.sweep.outputs = config.n_outputs, config.outputs
+        self.sweep.min_rows, self.sweep.min_weight = config.min_samples_leaf, config.min_weight_leaf
+        self.reserve_zeroed(&self.sweep.record, config.output_width * sizeof(double))
 
-    if criterion == ABSOLUTE_ERROR:
-        scanner.medians.open_side(sweep.output)
-    elif record != NULL:
-        side = open_side(criterion, &node, record + part, problem.n_classes)
-        memcpy(class_weights, record + part + CLASSES, problem.n_classes * sizeof(double))
-        rows_lacking -= <intp> record[COUNT]
-    scores += count if sweep.from_right else 0
-    for i in range(-n_missing, count + 1):
-        if i < 0:
-            row = index_of(entries[count - 1 - i])
-        else:
-            if i < rows_lacking or side.weight < min_weight:
-                scores[i * step] = -INFINITY
-            elif criterion != ABSOLUTE_ERROR:
-                scores[i * step] = score(criterion, &node, side)
-            elif sweep.criterion == MEAN:
-                scores[i * step] = scanner.medians.median()
-            else:
-                scores[i * step] = scanner.medians.score()
-            if i == count:
-                break
-            row = index_of(entry[i * step])
+    cdef int scan(self, const NodeStatistics* node, const Run* run, BestSplit* best) except -1 nogil:
+        # Returns whether it found a new best split, whose threshold the caller must then set.
+        cdef intp n_present = run.rows.n_present, size = n_present + 1, k
+        cdef bint found = False, tries_missing = run.saw_missing and self.config.missing == LEARN
+        cdef double base = run.constraints.base, missing_weight = 0, gain
+        self.node, self.run, self.sweep.rows = node, run, &run.rows
+        if size > self.score_capacity:
+            self.reserve(&self.scores, 7 * size * sizeof(double))
+            self.score_capacity = size
+        # The first block of scores is scratch for several outputs, and the last two for constraints.
+        cdef double* scores = self.scores + size
+        cdef double* scores_missing_left = scores + 2 * size
 
-        if criterion == ABSOLUTE_ERROR:
-            scanner.medians.add(scanner.medians.ranks[row])
-            side.weight += weight_of(weights, row)
-        elif entry_t is uint64_t and rarely(row == zeros_index):
-            side = add_zeros(criterion, problem, summary, side, scanner.record, run.zeros + part)
-            rows_lacking -= <intp> run.zeros[COUNT] - 1
-        else:
-            target = targets[row]
-            if outputs != NULL:
-                target = outputs[<intp> target * problem.n_outputs + sweep.output]
-            add_row(criterion, &node, &side, class_weights, target, weight_of(weights, row))
-
-    if record == NULL and outputs == NULL and zeros_index < 0 and (
-        4 * (count + n_missing) < problem.n_classes
-    ):
-        for i in range(count + n_missing):
-            class_weights[<intp> targets[index_of(entries[i])]] = 0
-    elif problem.n_classes or zeros_index >= 0:
-        memset(scanner.record, 0, problem.part_width * sizeof(double))
-
-
-cdef void sweep_part(
-    Scanner scanner, const Summary* node, const Run* run, const entry_t* entries, Sweep sweep
-) noexcept nogil:
-    # A constant criterion gives each its own loop.
-    if node.criterion == ABSOLUTE_ERROR:
-        sweep_as(ABSOLUTE_ERROR, scanner, node, run, entries, sweep)
-    elif sweep.criterion == SQUARED_ERROR:
-        sweep_as(SQUARED_ERROR, scanner, node, run, entries, sweep)
-    elif sweep.criterion == GINI and node.n_classes_present == 2 and run.zeros_index < 0:
-        sweep_as(GINI_OF_TWO, scanner, node, run, entries, sweep)
-    elif sweep.criterion == GINI:
-        sweep_as(GINI, scanner, node, run, entries, sweep)
-    elif sweep.criterion == ENTROPY:
-        sweep_as(ENTROPY, scanner, node, run, entries, sweep)
-    elif sweep.criterion == CHI_SQUARE:
-        sweep_as(CHI_SQUARE, scanner, node, run, entries, sweep)
-    elif sweep.criterion == ERROR_RATE:
-        sweep_as(ERROR_RATE, scanner, node, run, entries, sweep)
-    elif sweep.criterion == POISSON:
-        sweep_as(POISSON, scanner, node, run, entries, sweep)
-    else:
-        sweep_as(MEAN, scanner, node, run, entries, sweep)
-
-
-cdef inline void sweep_outputs(
-    Scanner scanner, const Summary* node, const Run* run, const entry_t* entries, Sweep sweep
-) noexcept nogil:
-    cdef Sweep own = sweep
-    cdef const Summary* part
-    cdef intp output, k
-    if scanner.problem.outputs == NULL:
-        sweep_part(scanner, node, run, entries, sweep)
-        return
-    own.scores = scanner.scores
-    memset(sweep.scores, 0, (run.n_present + 1) * sizeof(double))
-    for output in range(scanner.problem.n_outputs):
-        part = &node.parts[output]
-        if part.share:
-            own.criterion, own.output = (
-                part_criterion(<Criterion> sweep.criterion, node, part), output
-            )
-            sweep_part(scanner, part, run, entries, own)
-            for k in range(run.n_present + 1):
-                sweep.scores[k] += part.share * own.scores[k]
-
-
-cdef inline void sweep_both(
-    Criterion criterion, Scanner scanner, const Summary* node, const Run* run,
-    const entry_t* entries, bint missing_left, double* left,
-) noexcept nogil:
-    # The right sides' scores follow the left sides'.
-    cdef bint missing_right = run.tries_missing and not missing_left
-    cdef double* right = left + run.n_present + 1
-    sweep_outputs(scanner, node, run, entries, Sweep(<int> criterion, False, missing_left, 0, left))
-    sweep_outputs(
-        scanner, node, run, entries, Sweep(<int> criterion, True, missing_right, 0, right)
-    )
-
-
-cdef void forbid(
-    Scanner scanner, const Summary* node, const Run* run, const entry_t* entries,
-    bint missing_left, double* scores, double* spare,
-) noexcept nogil:
-    cdef intp size = run.n_present + 1, k
-    cdef double error_base = run.terms.error_base
-    if run.terms.min_error_gain:
-        sweep_both(ERROR_RATE, scanner, node, run, entries, missing_left, spare)
-        if run.n_missing and not run.tries_missing:
-            error_base = spare[size]
-        for k in range(size):
-            if spare[k] + spare[size + k] < error_base + run.terms.min_error_gain:
-                scores[k] = -INFINITY
-    if run.terms.direction:
-        sweep_both(MEAN, scanner, node, run, entries, missing_left, spare)
-        for k in range(size):
-            if not keeps_order(&run.terms, spare[k], spare[size + k]):
-                scores[k] = -INFINITY
-
-
-cdef int scan(
-    Scanner scanner, const Summary* node, const Run* run, const entry_t* entries, Contest* contest
-) except -1 nogil:
-    # Returns whether a cut in the run took the lead.
-    cdef intp size = run.n_present + 1, k
-    cdef bint leads = False, tries_missing = run.tries_missing
-    cdef Terms terms = run.terms
-    cdef double gain, missing_weight = 0
-    if size > scanner.score_capacity:
-        scanner.reserve(&scanner.scores, 7 * size * sizeof(double))
-        scanner.score_capacity = size
-    cdef double* scores = scanner.scores + size
-    cdef double* missing_left = scores + 2 * size
-
-    sweep_both(node.criterion, scanner, node, run, entries, False, scores)
-    if tries_missing:
-        sweep_both(node.criterion, scanner, node, run, entries, True, missing_left)
-    elif run.n_missing:
-        for k in range(run.n_present, run.n_present + run.n_missing):
-            missing_weight += weight_of(run.weights, index_of(entries[k]))
-        leave_out(&terms, scanner.problem, node, scores[size], 0, missing_weight)
-        if terms.base == -INFINITY:
-            return False
-    if rarely(terms.min_error_gain or terms.direction):
-        for k in range(1 + tries_missing):
-            forbid(scanner, node, run, entries, k, scores + 2 * k * size, scores + 4 * size)
-
-    # The cut after the last value parts the missing rows from the rest.
-    for k in range(1, run.n_present + (run.n_missing > 0 and tries_missing)):
-        gain = scores[k] + scores[size + k] - terms.base
-        if rarely(gain > contest.top) and rank_of(entries[k - 1]) != rank_of(entries[k]):
-            leads |= offer(contest, gain, k, False)
+        sweep_both_sides(self, node.criterion, False, scores)
         if tries_missing:
-            gain = missing_left[k] + missing_left[size + k] - terms.base
-            if rarely(gain > contest.top) and rank_of(entries[k - 1]) != rank_of(entries[k]):
-                leads |= offer(contest, gain, k, True)
-    return leads
+            sweep_both_sides(self, node.criterion, True, scores_missing_left)
+        elif run.rows.n_missing:
+            for k in range(n_present, n_present + run.rows.n_missing):
+                missing_weight += weight_of(run.rows.weights, index_of(entry_at(&run.rows, k)))
+            base = base_without_missing(self.config, node, scores[size], missing_weight)
+            if base == -INFINITY:
+                return False
+        if rarely(run.constraints.min_primary_gain or run.constraints.direction):
+            for k in range(1 + tries_missing):
+                apply_constraints(self, k, scores + 2 * k * size, scores + 4 * size)
+
+        # The split after the last value separates the missing rows from the rest.
+        for k in range(1, n_present + (run.rows.n_missing > 0 and tries_missing)):
+            gain = scores[k] + scores[size + k] - base
+            if rarely(gain > best.highest) and are_distinct(&run.rows, k):
+                found |= offer(best, gain, k, False)
+            if tries_missing:
+                gain = scores_missing_left[k] + scores_missing_left[size + k] - base
+                if rarely(gain > best.highest) and are_distinct(&run.rows, k):
+                    found |= offer(best, gain, k, True)
+        if found:
+            set_split(&best.split, run.column, NAN, run.saw_missing, best.split.position == n_present)
+        return found
+
+    cdef int sort_and_scan(
+        self, const NodeStatistics* node, Rows rows, Run* run, BestSplit* best
+    ) except -1 nogil:
+        # Sorts `rows` to make the run. Returns whether it found a new best split.
+        cdef intp i
+        self.reserve(&self.values, rows.count * sizeof(double))
+        read_rows(&self.config.columns[run.column], rows.ids, rows.count, self.values)
+        poll(self, 16 * rows.count)
+        cdef intp n_present = self.sorter.sort(self.values, rows.count)
+        cdef const uint64_t* entries = self.sorter.entries
+        if rank_of(entries[0]) == rank_of(entries[rows.count - 1]):
+            return False
+        if rows.weights != NULL:
+            self.reserve(&self.weights, rows.count * sizeof(double))
+            for i in range(rows.count):
+                self.weights[i] = rows.weights[rows.ids[i]]
+            run.rows.weights = self.weights
+        run.rows.entries, run.rows.targets = entries, rows.targets
+        run.rows.n_present, run.rows.n_missing = n_present, rows.count - n_present
+        run.saw_missing |= n_present < rows.count
+        if not self.scan(node, run, best):
+            return False
+        best.split.threshold = self.values[index_of(entries[best.split.position - 1])]
+        return True
 
 
-cdef class Scanner(Workspace):
-    cdef int attach(self, const Problem* problem, Medians medians) except -1:
-        self.problem, self.medians = problem, medians
-        return self.reserve_zeroed(&self.record, (problem.part_width + 1) * sizeof(double))
+cdef inline uint64_t entry_at(const SortedRows* rows, intp k) noexcept nogil:
+    if rows.entries != NULL:
+        return rows.entries[k]
+    return <uint64_t> rank_of(rows.short_entries[k]) << 32 | index_of(rows.short_entries[k])
+
+
+cdef inline bint are_distinct(const SortedRows* rows, intp k) noexcept nogil:
+    return rank_of(entry_at(rows, k - 1)) != rank_of(entry_at(rows, k))
+
+
+cdef inline double score_side_record(const NodeStatistics* node, Side side) noexcept nogil:
+    return node.criterion.score(node, side.record, side.n_classes)
+
+
+cdef inline double mean_of_side(const NodeStatistics* node, Side side) noexcept nogil:
+    return mean_of(side.record, side.n_classes)
+
+
+cdef int sweep_output(
+    Scanner self, const Criterion* criterion, const NodeStatistics* node
+) except -1 nogil:
+    # With no criterion, the score of a side is its mean or median.
+    cdef const Sweep* sweep = &self.sweep
+    cdef const SortedRows* rows = sweep.rows
+    cdef intp count = rows.n_present + rows.n_missing, i
+    cdef NodeStatistics rescored
+    if self.medians is not None:
+        return self.medians.sweep(sweep, criterion == NULL)
+    if criterion == NULL:
+        sweep_sides(node, sweep, start_side, add_to_side_record, mean_of_side)
+    elif criterion.sweep != NULL:
+        criterion.sweep(node, sweep)
+    else:
+        rescored = node[0]
+        rescored.criterion = criterion
+        sweep_sides(&rescored, sweep, start_side, add_to_side_record, score_side_record)
+
+    # The scratch record goes back to zeros, in time that depends on the rows if they are few.
+    if 4 * count < sweep.n_classes and (
+        sweep.start == NULL and sweep.outputs == NULL and rows.zeros_index < 0
+    ):
+        sweep.record[COUNT] = sweep.record[WEIGHT] = 0
+        for i in range(count):
+            sweep.record[CLASSES + <intp> rows.targets[index_of(entry_at(rows, i))]] = 0
+    else:
+        memset(sweep.record, 0, sweep.width * sizeof(double))
+    return poll(self, count)
+
+
+cdef int sweep_one_side(
+    Scanner self, const Criterion* criterion, bint from_right, bint with_missing, double* scores
+) except -1 nogil:
+    cdef intp size = self.run.rows.n_present + 1, output, k
+    cdef const NodeStatistics* own
+    self.sweep.from_right, self.sweep.with_missing = from_right, with_missing
+    self.sweep.start = self.run.after[with_missing] if from_right else self.run.before[with_missing]
+    if self.config.outputs == NULL:
+        self.sweep.scores = scores
+        return sweep_output(self, criterion, self.node)
+    self.sweep.scores = self.scores
+    memset(scores, 0, size * sizeof(double))
+    for output in range(self.config.n_outputs):
+        own, self.sweep.output = &self.node.outputs[output], output
+        if own.output_factor:
+            sweep_output(self, criterion_of(criterion, self.node, output), own)
+            for k in range(size):
+                scores[k] += own.output_factor * self.scores[k]
+    return 0
+
+
+cdef inline int sweep_both_sides(
+    Scanner self, const Criterion* criterion, bint missing_left, double* scores
+) except -1 nogil:
+    # The scores of the right sides follow those of the left.
+    cdef bint missing_right = (
+        self.run.saw_missing and self.config.missing == LEARN and not missing_left
+    )
+    sweep_one_side(self, criterion, False, missing_left, scores)
+    return sweep_one_side(self, criterion, True, missing_right, scores + self.run.rows.n_present + 1)
+
+
+cdef int apply_constraints(
+    Scanner self, bint missing_left, double* scores, double* spare
+) except -1 nogil:
+    # Gives a score of minus infinity to each split that is not allowed.
+    cdef const Constraints* constraints = &self.run.constraints
+    cdef intp size = self.run.rows.n_present + 1, k
+    cdef double primary_base = constraints.primary_base
+    if constraints.min_primary_gain:
+        sweep_both_sides(self, self.config.criterion, missing_left, spare)
+        if self.run.rows.n_missing and self.config.missing != LEARN:
+            primary_base = spare[size]
+        for k in range(size):
+            if spare[k] + spare[size + k] < primary_base + constraints.min_primary_gain:
+                scores[k] = -INFINITY
+    if constraints.direction:
+        sweep_both_sides(self, NULL, missing_left, spare)
+        for k in range(size):
+            if not is_monotonic(constraints, spare[k], spare[size + k]):
+                scores[k] = -INFINITY
+    return 0

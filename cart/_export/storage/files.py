@@ -14,7 +14,7 @@ from cart._estimators.cross_validated import DecisionTreeClassifierCV, DecisionT
 from cart._estimators.trees import DecisionTreeClassifier, DecisionTreeRegressor
 from cart._export.storage.json_values import Decoder, encode
 from cart._export.storage.validation import check_model, check_state
-from cart._input.class_weights import _read_costs
+from cart._input.class_weights import read_costs
 from cart._inspect.splits import fitted_tree
 from cart._model.state import FORMAT_VERSION
 from cart._model.validation import require
@@ -144,7 +144,7 @@ def _without_pandas(model: Any, name: str, value: Any) -> Any:
     if name == "cost_matrix":
         with suppress(ValueError):
             if len(value) == len(model.classes_):
-                return _read_costs(value, model.classes_)
+                return read_costs(value, model.classes_)
         return value.T.to_dict()
     is_by_label = name in ("priors", "class_weight") or (name in BY_COLUMN and is_by_name(value))
     return value.to_dict() if is_by_label else np.asarray(value)

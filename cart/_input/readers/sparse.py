@@ -47,7 +47,7 @@ def _canonical(X: Any, layout: str) -> tuple[Any, Table]:
 def _table_of(X: Any) -> Table | None:
     if len(X.data) > MAX_STORED:
         return None
-    table = Table(X.shape[0], X.shape[1], by_rows=X.format == "csr")
+    table = Table(X.shape[0], X.shape[1], is_csr=X.format == "csr")
     # Clipped, so that an index that is out of range stays so.
     indices = X.indices if X.indices.itemsize == 4 else X.indices.clip(-1, 2**31 - 1)
     indices = np.ascontiguousarray(indices, np.int32).view(np.uint32)

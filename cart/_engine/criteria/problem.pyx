@@ -1,1 +1,0 @@
-"""Makes the Criterion enum of _problem.pxd visible to Python."""

@@ -1,0 +1,4 @@
+from cart._engine.criteria.criterion cimport Criterion
+
+
+cdef const Criterion* criterion_named(name) except NULL

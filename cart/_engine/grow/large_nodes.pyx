@@ -1,0 +1,152 @@
+"""The node step for every node outside a presorted subtree. Several threads may work on one node."""
+
+from libc.stdint cimport uint8_t
+
+from cart._engine.criteria.criterion cimport TargetScaling
+from cart._engine.data.binning cimport Bins
+from cart._engine.grow.node_step cimport rows_of, rows_of_children
+from cart._engine.grow.open_node cimport may_split
+from cart._engine.grow.strategy cimport HISTOGRAM, strategy_for
+from cart._engine.node.context cimport Context
+from cart._engine.node.records cimport has_plain_records
+from cart._engine.search.best_split cimport Neighbours, Split
+from cart._engine.search.histogram.build cimport HistogramBuilder
+from cart._engine.search.histogram.search cimport KeptHistogram
+from cart._tree cimport Rule
+from cart._utils.common cimport intp
+from cart._utils.thread_pool cimport Worker, poll
+
+cdef enum:
+    # A histogram made by subtraction carries the rounding of the one that was built from rows.
+    # That one's squares may be at most this many times the loss of the node that uses it.
+    MAX_INHERITED_SQUARES = 256
+
+
+cdef class LargeNodeStep(NodeStep):
+    def __cinit__(self, Context context, other, Bins bins, sparse_rows, tuning):
+        self.partitioner = Partitioner(context, bins)
+        if sparse_rows is not None:
+            self.sparse_search = SparseSearch(context, self.sorting, sparse_rows)
+        if bins is not None:
+            self.histogram_search = HistogramSearch(
+                context, self.sorting, bins, tuning, tuning.cache_bytes
+            )
+            # Subtraction could cancel uneven weights, and saves nothing if few columns are drawn.
+            self.keeps_histograms = (
+                has_plain_records(self.config, context.weights)
+                and self.config.max_features == self.config.n_columns
+                and self.config.n_columns <= self.histogram_search.batch_columns
+            )
+
+    cdef int grow(self, OpenNode* node, OpenNode* children) except -1 nogil:
+        # Expands one node as a fragment of its own, and returns whether it is split.
+        self.store.open_fragment(node.position.start, node.position.depth, 1)
+        cdef bint is_split = self.expand(node, 0, children)
+        self.store.close_fragment(1)
+        if self.keeps_histograms:
+            self.histogram_search.builder.cache.give_back(&node.histograms.bins.records)
+            self.histogram_search.sub_bin_builder.cache.give_back(&node.histograms.sub_bins.records)
+        poll(self, node.statistics.count)
+        return is_split
+
+    cdef int choose_split(self, OpenNode* node) except -1 nogil:
+        if self.sparse_search is not None:
+            self.sparse_search.span = node.span
+            return self.splitter.choose(self.sparse_search, &node.statistics, rows_of(self, node))
+        if not wants_histogram(self, node):
+            return self.splitter.choose(self.sorting, &node.statistics, rows_of(self, node))
+        if self.keeps_histograms and node.histograms.bins.records == NULL:
+            build_kept(self, self.histogram_search.builder, node, node, &node.histograms.bins)
+        self.histogram_search.kept = &node.histograms
+        return self.splitter.choose(self.histogram_search, &node.statistics, rows_of(self, node))
+
+    cdef intp partition(
+        self, const OpenNode* node, const Split* split, Rule rule, const uint8_t* sides,
+        Neighbours* neighbours,
+    ) except -1 nogil:
+        return self.partitioner.partition(
+            split, rule, sides, rows_of(self, node), rows_of_children(self, node), neighbours
+        )
+
+    cdef int compute_children(self, OpenNode* node, OpenNode* children) except -1 nogil:
+        cdef bint is_left_larger = children[0].statistics.count > children[1].statistics.count
+        cdef OpenNode* small = children + is_left_larger
+        cdef OpenNode* large = children + (not is_left_larger)
+        self.parent, self.children = node, children
+        self.run_tasks(2, 2.0 * small.statistics.count)
+        if self.sparse_search is not None and small.position.depth < self.config.max_depth:
+            large.span = node.span
+            small.span = self.sparse_search.sparse.partition(
+                &large.span, rows_of(self, small), rows_of(self, large)
+            )
+        small.histograms.bins.records = small.histograms.sub_bins.records = NULL
+        large.histograms.bins.records = large.histograms.sub_bins.records = NULL
+        if self.keeps_histograms:
+            subtract_histogram(self, self.histogram_search.builder, node, small, large)
+            subtract_histogram(self, self.histogram_search.sub_bin_builder, node, small, large)
+        return 0
+
+    cdef int run_task(self, Worker owner, intp task) except -1 nogil:
+        # Each task computes the statistics of one child.
+        cdef OpenNode* child = (<LargeNodeStep> owner).children + task
+        return self.sorting.calculator.compute(
+            rows_of(self, child), &(<LargeNodeStep> owner).parent.statistics.scaling, &child.statistics
+        )
+
+
+cdef inline bint wants_histogram(LargeNodeStep self, const OpenNode* node) noexcept nogil:
+    return may_split(self.config, node) and (
+        strategy_for(&self.plan, node.statistics.count, node.position.depth) == HISTOGRAM
+    )
+
+
+cdef inline bint can_inherit(
+    LargeNodeStep self, const OpenNode* parent, const OpenNode* child
+) noexcept nogil:
+    cdef TargetScaling first = parent.statistics.scaling, second = child.statistics.scaling
+    return wants_histogram(self, child) and (
+        first.centre == second.centre and first.exponent == second.exponent
+    )
+
+
+cdef inline KeptHistogram* kept_by(OpenNode* node, HistogramBuilder builder) noexcept nogil:
+    return &node.histograms.sub_bins if builder.n_sub_bins > 1 else &node.histograms.bins
+
+
+cdef int build_kept(
+    LargeNodeStep self, HistogramBuilder builder, const OpenNode* node, const OpenNode* scaled_as,
+    KeptHistogram* kept,
+) except -1 nogil:
+    # Builds the node's histogram with the target scaling of `scaled_as`, if the cache has room.
+    kept[0] = KeptHistogram(builder.cache.borrow(), node.statistics.squares)
+    if kept.records != NULL:
+        builder.build(
+            &scaled_as.statistics, rows_of(self, node), self.splitter.all_columns,
+            self.config.n_columns, kept.records,
+        )
+    return 0
+
+
+cdef int subtract_histogram(
+    LargeNodeStep self, HistogramBuilder builder, OpenNode* parent, OpenNode* small, OpenNode* large
+) except -1 nogil:
+    # The larger child's histogram is its parent's less its sibling's.
+    cdef KeptHistogram* whole = kept_by(parent, builder)
+    cdef KeptHistogram* part = kept_by(small, builder)
+    cdef double* records = whole.records
+    cdef intp i
+    if records == NULL or not can_inherit(self, parent, large):
+        return 0
+    if whole.built_squares > MAX_INHERITED_SQUARES * large.statistics.loss:
+        return 0
+    build_kept(self, builder, small, parent, part)
+    cdef const double* subtracted = part.records
+    if subtracted == NULL:
+        return 0
+    for i in range(builder.cache.size):
+        records[i] -= subtracted[i]
+    kept_by(large, builder)[0] = whole[0]
+    whole.records = NULL
+    if not can_inherit(self, parent, small):
+        builder.cache.give_back(&part.records)
+    return 0

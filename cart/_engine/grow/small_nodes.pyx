@@ -1,0 +1,151 @@
+"""The node step for a small node's whole subtree, which one thread grows inside its cache.
+
+The rows are copied and numbered from 0, so that the presorted lists need only 16 bits for each.
+"""
+
+from libc.math cimport NAN
+from libc.string cimport memcpy
+
+from cart._engine.data.sorting cimport index_of
+from cart._engine.grow.node_step cimport rows_of, rows_of_children
+from cart._engine.grow.open_node cimport may_split
+from cart._engine.search.best_split cimport Split
+from cart._engine.search.presorted cimport categories_of, count_present, list_of
+from cart._input.table cimport read_rows
+from cart._tree cimport Rule, side_of
+from cart._utils.common cimport select
+
+
+cdef class SmallNodeStep(NodeStep):
+    def __cinit__(self, context, other):
+        self.search = PresortedSearch(context, self.sorting)
+
+    cdef int grow_subtree(self, const OpenNode* root, Rows rows) except -1 nogil:
+        # Nodes are grown in preorder, so they are written one after another in one fragment.
+        cdef OpenNode node = root[0]
+        cdef OpenNode children[2]
+        cdef intp index = 0, n_waiting = 0
+        self.store.open_fragment(root.position.start, root.position.depth, 2 * rows.count - 1)
+        node.position.start, node.parent = 0, -1
+        copy_rows(self, &node, rows)
+        while True:
+            if node.parent >= 0:
+                self.store.nodes[node.parent].to_right = index - node.parent
+            if self.expand(&node, index, children):
+                if n_waiting == self.stack_capacity:
+                    self.reserve(&self.stack, (2 * n_waiting + 64) * sizeof(OpenNode))
+                    self.stack_capacity = 2 * n_waiting + 64
+                children[0].parent, children[1].parent = -1, index
+                node = children[0]
+                self.stack[n_waiting] = children[1]
+                n_waiting += 1
+            elif n_waiting:
+                n_waiting -= 1
+                node = self.stack[n_waiting]
+            else:
+                self.store.close_fragment(index + 1)
+                return 0
+            index += 1
+
+    cdef int choose_split(self, OpenNode* node) except -1 nogil:
+        cdef Split* split = &self.splitter.best.split
+        self.search.start, self.search.depth = node.position.start, node.position.depth
+        if not self.splitter.choose(self.search, &node.statistics, rows_of(self, node)):
+            return False
+        if not split.n_categories:
+            self.neighbours = read_neighbours(self, split)
+            split.threshold = self.neighbours.low
+        return True
+
+    cdef intp partition(
+        self, const OpenNode* node, const Split* split, Rule rule, const uint8_t* sides,
+        Neighbours* neighbours,
+    ) except -1 nogil:
+        cdef Rows rows = rows_of(self, node), result = rows_of_children(self, node)
+        cdef uint8_t* sides_by_id = self.sides_by_id
+        cdef intp n_left = rows.count, side, slot, i
+        if sides != NULL:
+            for i in range(rows.count):
+                sides_by_id[rows.ids[i]] = sides[i]
+        elif split.n_categories:
+            find_sides_by_category(self, split.column, rule, rows)
+        else:
+            find_sides_by_position(self, split, rule, rows.count)
+            neighbours[0] = self.neighbours
+        for i in range(rows.count):
+            n_left -= sides_by_id[rows.ids[i]]
+        cdef intp left = 0, right = n_left
+        for i in range(rows.count):
+            side = sides_by_id[rows.ids[i]]
+            slot = select(side, left, right)
+            result.ids[slot], result.targets[slot] = rows.ids[i], rows.targets[i]
+            left, right = left + 1 - side, right + side
+        return n_left
+
+    cdef int compute_children(self, OpenNode* node, OpenNode* children) except -1 nogil:
+        NodeStep.compute_children(self, node, children)
+        if may_split(self.config, &children[0]) or may_split(self.config, &children[1]):
+            self.search.partition_lists(self.sides_by_id, children[0].statistics.count)
+        return 0
+
+    cdef int use_table_ids(self, Rows* rows) except -1 nogil:
+        cdef intp i
+        self.reserve(&self.table_ids, rows.count * sizeof(uint32_t))
+        for i in range(rows.count):
+            self.table_ids[i] = self.search.source.ids[rows.ids[i]]
+        rows.ids, rows.weights = self.table_ids, self.search.source.weights
+        return 0
+
+
+cdef int copy_rows(SmallNodeStep self, const OpenNode* root, Rows source) except -1 nogil:
+    cdef intp count = source.count, i
+    self.reserve(&self.buffers.ids[0], 2 * count * sizeof(uint32_t))
+    self.reserve(&self.buffers.targets[0], 2 * count * sizeof(double))
+    self.reserve(&self.sides_by_id, count)
+    self.buffers.ids[1] = self.buffers.ids[0] + count
+    self.buffers.targets[1] = self.buffers.targets[0] + count
+    if source.weights != NULL:
+        self.reserve(&self.weights, count * sizeof(double))
+        for i in range(count):
+            self.weights[i] = source.weights[source.ids[i]]
+        self.buffers.weights = self.weights
+    cdef Rows rows = rows_of(self, root)
+    memcpy(rows.targets, source.targets, count * sizeof(double))
+    for i in range(count):
+        rows.ids[i] = i
+    self.search.depth = root.position.depth
+    return self.search.sort_columns(source)
+
+
+cdef void find_sides_by_category(SmallNodeStep self, intp column, Rule rule, Rows rows) noexcept nogil:
+    cdef const uint32_t* categories = categories_of(self.search, column)
+    cdef uint32_t missing = self.config.columns[column].n_categories, category
+    cdef intp i
+    for i in range(rows.count):
+        category = categories[rows.ids[i]]
+        self.sides_by_id[rows.ids[i]] = side_of(rule, NAN if category == missing else category)
+
+
+cdef void find_sides_by_position(
+    SmallNodeStep self, const Split* split, Rule rule, intp count
+) noexcept nogil:
+    # A row's position in the sorted list stands in for its value.
+    cdef const uint32_t* entries = list_of(self.search, self.search.depth, split.column)
+    cdef intp n_present = count_present(entries, count), i
+    cdef uint8_t* sides_by_id = self.sides_by_id
+    rule.threshold, rule.category_sides = split.position - 1, NULL
+    for i in range(n_present):
+        sides_by_id[index_of(entries[i])] = side_of(rule, i)
+    for i in range(n_present, count):
+        sides_by_id[index_of(entries[i])] = side_of(rule, NAN)
+
+
+cdef Neighbours read_neighbours(SmallNodeStep self, const Split* split) noexcept nogil:
+    cdef const uint32_t* entries = list_of(self.search, self.search.depth, split.column)
+    cdef uint32_t[2] ids = [
+        self.search.source.ids[index_of(entries[split.position - 1])],
+        self.search.source.ids[index_of(entries[split.position])],
+    ]
+    cdef double values[2]
+    read_rows(&self.config.columns[split.column], ids, 2, values)
+    return Neighbours(values[0], values[1])
