@@ -1,5 +1,7 @@
 """Seeded tables, ways to force each search strategy, and comparisons of trees."""
 
+from collections import Counter
+from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
@@ -8,7 +10,7 @@ import pytest
 from brute_force import NUMERIC
 
 import cart
-from cart._engine import tuning as _engine
+from cart._engine import tuning
 from cart._engine.tuning import Tuning
 
 CRITERIA = ["gini", "entropy", "chi_square", "error_rate", *NUMERIC]
@@ -42,9 +44,11 @@ def shared_file(name):
     return SHARED / name
 
 
+@contextmanager
 def forced(name):
-    """A context in which every fit uses the named tuning."""
-    return mock.patch.object(_engine, "TUNING", TUNINGS[name])
+    """A context in which every fit uses the named tuning. It gives a count of each search run."""
+    with mock.patch.object(tuning, "TUNING", TUNINGS[name]._replace(searches=Counter())) as own:
+        yield own.searches
 
 
 def estimator(criterion, **parameters):

@@ -24,7 +24,7 @@ TASKS_PER_ROUND = 16
 
 @dataclass
 class Growth:
-    """`sample` gives the size of the data and holds none of it. `table` gives the columns' types."""
+    """`sample` gives only the size of the data, and `table` only the types of its columns."""
 
     keeper: Keeper
     partitions: Sequence[Any]

@@ -117,13 +117,17 @@ cdef class MergedStatistics(StatisticsCalculator):
     cdef double largest_target(self, Rows rows) except -1 with gil:
         return self.ask("largest_target", (), 0)
 
-    cdef int sum_targets(self, Rows rows, TargetScaling scaling, TargetSums* sums) except -1 with gil:
+    cdef int sum_targets(
+        self, Rows rows, TargetScaling scaling, TargetSums* sums
+    ) except -1 with gil:
         sums.weight, sums.total, sums.squares, sums.low, sums.high = self.ask(
             "sum_targets", ((scaling.exponent, scaling.centre),), (1, 0, 0, 0, 0)
         )
         return 0
 
-    cdef double nearest_target(self, Rows rows, TargetScaling scaling, double mean) except? -1 with gil:
+    cdef double nearest_target(
+        self, Rows rows, TargetScaling scaling, double mean
+    ) except? -1 with gil:
         return self.ask("nearest_target", ((scaling.exponent, scaling.centre), mean), (0, 0))[1]
 
     cdef double sum_losses(self, Rows rows, TargetScaling scaling) except? -1 with gil:
@@ -182,7 +186,9 @@ cdef class RangeSearch(ColumnSearch):
         cdef const double[:, ::1] records = self.asker.ranges[column].records
         return self.categorical.load_records(self.node, column, &records[0, 0])
 
-    cdef int search(self, const uint32_t* columns, intp n_columns, BestSplit* best) except -1 with gil:
+    cdef int search(
+        self, const uint32_t* columns, intp n_columns, BestSplit* best
+    ) except -1 with gil:
         # `wanted` has, for each column in doubt: some of its ranges, a threshold, or None for all.
         wanted = {}
         if self.config.random_splits:
@@ -218,9 +224,9 @@ cdef class RangeSearch(ColumnSearch):
             elif len(ranges.lows):
                 records, highs = ranges.records, ranges.highs
                 is_single = (ranges.lows == ranges.highs).view(np.uint8)
-                scanner.scan_column(
-                    ColumnHistogram(columns[i], len(highs), &records[0, 0], &highs[0], &is_single[0])
-                )
+                scanner.scan_column(ColumnHistogram(
+                    columns[i], len(highs), &records[0, 0], &highs[0], &is_single[0]
+                ))
         for i in range(scanner.n_candidates):
             candidate = &scanner.candidates[i]
             if candidate.gain < cutoff_of(scanner) or candidate.gain <= best.highest:

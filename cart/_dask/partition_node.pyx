@@ -54,7 +54,8 @@ cdef class PartitionNode(Kernel):
 
     def __cinit__(self, Context context, Bins bins not None):
         self.bins, self.rows.weights = bins, context.weights
-        self.calculator, self.significance = StatisticsCalculator(context), SignificanceTest(context)
+        self.calculator = StatisticsCalculator(context)
+        self.significance = SignificanceTest(context)
         self.builder = HistogramBuilder(context, bins)
 
     def load(self, const uint32_t[::1] ids, const double[::1] targets):
@@ -145,7 +146,8 @@ cdef class PartitionNode(Kernel):
                 lows[ranges[i]] = smaller(values[i], lows[ranges[i]])
                 highs[ranges[i]] = larger(values[i], highs[ranges[i]])
                 add_row(
-                    self.config, &self.node, &records[ranges[i], 0], self.rows.targets[positions[i]],
+                    self.config, &self.node, &records[ranges[i], 0],
+                    self.rows.targets[positions[i]],
                     weight_of(self.rows.weights, self.rows.ids[positions[i]]),
                 )
         return lows.base, highs.base, records.base, query.by_value

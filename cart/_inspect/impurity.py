@@ -90,8 +90,8 @@ def information_gain(
     Examples
     --------
     >>> import cart
-    >>> cart.information_gain(["a", "a", "b", "b"], groups=[0, 0, 1, 1])
-    1.0
+    >>> cart.information_gain(["a", "a", "b", "b"], groups=[0, 0, 1, 1], criterion="gini")
+    0.5
     """
     check_choice("criterion", criterion, CRITERIA)
     if not len(y):

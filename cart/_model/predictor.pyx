@@ -135,7 +135,9 @@ cdef bint walk_specialised(
     return walk(NO_MISSING, call, first, strides, lanes)
 
 
-cdef void drop_finished_lanes(const CompactNode* nodes, Lanes* lanes, uint32_t* positions) noexcept nogil:
+cdef void drop_finished_lanes(
+    const CompactNode* nodes, Lanes* lanes, uint32_t* positions
+) noexcept nogil:
     # Stores each row's position, and keeps the lanes that are still moving.
     cdef intp n_kept = 0, lane
     cdef uint32_t position, row
@@ -247,7 +249,8 @@ cdef void densify(
 
 
 cdef void walk_sparse_rows(
-    Call* call, CompactTree tree, Table table, intp row, intp count, double* dense, uint32_t* positions
+    Call* call, CompactTree tree, Table table, intp row, intp count, double* dense,
+    uint32_t* positions,
 ) noexcept nogil:
     # `dense` is all zero before and after.
     cdef intp width = tree.n_used
@@ -291,7 +294,9 @@ cdef int predict_range(Call own, CompactTree tree, Table table, intp row, intp e
             walk_a_copy(call, tree, table, row, count, copy, positions)
         for i in range(count):
             if call.handling > NUMBERS and tree.nodes[positions[i]].left != positions[i]:
-                positions[i] = tree.traversal.walk(table, row + i, tree.preorder_index[positions[i]])
+                positions[i] = tree.traversal.walk(
+                    table, row + i, tree.preorder_index[positions[i]]
+                )
             else:
                 positions[i] = tree.preorder_index[positions[i]]
         if call.outputs == NULL:
@@ -320,15 +325,17 @@ cdef class ParallelPrediction(Worker):
         return self.pool.check_interrupts()
 
 
-def predict_rows(CompactTree tree not None, Table table not None, cnp.ndarray outputs, count_threads):
+def predict_rows(
+    CompactTree tree not None, Table table not None, cnp.ndarray outputs, count_threads
+):
     """Return the row of `outputs` for each row's leaf, or with None the leaf itself.
 
     `count_threads` is called only if there are enough rows to divide among threads.
     """
     cdef cnp.npy_intp[2] shape = [table.n_rows, 1]
     cdef Call call = Call(
-        tree.nodes, tree.tables, tree.usual_depth, tree.traversal.max_depth, False, NUMBERS, NULL, 0,
-        NULL,
+        tree.nodes, tree.tables, tree.usual_depth, tree.traversal.max_depth, False, NUMBERS, NULL,
+        0, NULL,
     )
     if not table.is_plain_matrix:
         call.nodes = tree.slot_nodes

@@ -41,7 +41,9 @@ cdef class PriorityCutoff(Worker):
         self.pool.unlock()
         return position.max_priority >= cutoff
 
-    cdef bint admit(self, Position* position, double gain, double loss, int exponent) noexcept nogil:
+    cdef bint admit(
+        self, Position* position, double gain, double loss, int exponent
+    ) noexcept nogil:
         # Counts a split, lowers its position's priority to its gain, and says whether to make it.
         cdef double margin = TIES_OF_MARGIN * TIE_TOLERANCE * loss
         cdef double* heap = self.heap
@@ -98,7 +100,9 @@ cdef intp pop(Leaf* heap, intp count) noexcept nogil:
 cdef uint8_t[::1] always_grown(const Node[::1] nodes, const double[::1] gains, intp max_leaves):
     # Marks the splits that reach a cutoff with half the margin. Any schedule of threads grows them.
     cdef intp n_nodes = len(nodes), node, right
-    cdef PriorityCutoff cutoff = PriorityCutoff(max_leaves, n_nodes, nodes[0].exponent, ThreadPool())
+    cdef PriorityCutoff cutoff = PriorityCutoff(
+        max_leaves, n_nodes, nodes[0].exponent, ThreadPool()
+    )
     cdef double[::1] highs = np.full(n_nodes, INFINITY), lows = np.full(n_nodes, INFINITY)
     cdef uint8_t[::1] is_grown = np.zeros(n_nodes, np.uint8)
     cdef double loss

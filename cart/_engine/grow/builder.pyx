@@ -64,7 +64,7 @@ cdef class TreeBuilder:
         self.root.statistics.count = len(ids)
 
     def build(self, report=None):
-        """Return the nodes and side tables. `report` is sometimes told the fraction that is done."""
+        """Return the nodes and side tables. `report` is told the fraction that is done."""
         cdef ThreadPool pool = self.context.pool
         stores = [NodeStore(self.root.statistics.count) for _ in range(pool.size)]
         self.grow(self.make_growers(stores), report)
@@ -89,9 +89,8 @@ cdef class TreeBuilder:
 
     cdef list make_growers(self, list stores):
         cdef Context context = self.context
-        cdef Rows rows = Rows(
-            self.root.statistics.count, self.buffers.ids[0], self.buffers.targets[0], context.weights
-        )
+        cdef intp n_rows = self.root.statistics.count, max_leaves = context.config.max_leaf_nodes
+        cdef Rows rows = Rows(n_rows, self.buffers.ids[0], self.buffers.targets[0], context.weights)
         cdef StatisticsCalculator calculator = StatisticsCalculator(context)
         with nogil:
             calculator.compute(rows, NULL, &self.root.statistics)
@@ -104,10 +103,8 @@ cdef class TreeBuilder:
             sparse_rows = SparseRows()
             sparse_rows.load(self.dataset.sparse_entries(context.pool), rows)
             self.root.span = sparse_rows.root
-        if context.config.max_leaf_nodes:
-            cutoff = PriorityCutoff(
-                context.config.max_leaf_nodes, rows.count, self.root.statistics.exponent, context.pool
-            )
+        if max_leaves:
+            cutoff = PriorityCutoff(max_leaves, n_rows, self.root.statistics.exponent, context.pool)
         if context.config.missing != LEARN:
             self.surrogate_context = surrogate_context(context)
 
@@ -199,7 +196,9 @@ cdef class Grower(Kernel):
             if 2 * self.pool.n_cores * nodes[largest].statistics.count < 3 * self.shared.rows_left:
                 break
             self.grow_shared(self.shared.take(largest))
-        return self.run_tasks(self.pool.size, 16.0 * self.shared.rows_left * self.config.max_features)
+        return self.run_tasks(
+            self.pool.size, 16.0 * self.shared.rows_left * self.config.max_features
+        )
 
     cdef int run_task(self, Worker owner, intp task) except -1 nogil:
         # Each task grows shared nodes until the tree is finished.
@@ -234,7 +233,7 @@ cdef class Grower(Kernel):
     cdef int grow_shared(self, OpenNode node) except -1 nogil:
         # A large node's children go back on the shared stack. A small one is grown to its leaves.
         cdef intp rows_done = node.statistics.count, i
-        cdef bint is_small = rows_done < self.shared.n_rows // (SUBTREES_PER_CORE * self.pool.n_cores)
+        cdef bint is_small = rows_done * SUBTREES_PER_CORE * self.pool.n_cores < self.shared.n_rows
         self.grow_node(&node)
         while is_small and self.own.count:
             node = self.own.take(self.own.count - 1)

@@ -1,4 +1,4 @@
-"""The node step for every node outside a presorted subtree. Several threads may work on one node."""
+"""The node step outside presorted subtrees, where several threads may work on one node."""
 
 from libc.stdint cimport uint8_t
 
@@ -89,9 +89,8 @@ cdef class LargeNodeStep(NodeStep):
     cdef int run_task(self, Worker owner, intp task) except -1 nogil:
         # Each task computes the statistics of one child.
         cdef OpenNode* child = (<LargeNodeStep> owner).children + task
-        return self.sorting.calculator.compute(
-            rows_of(self, child), &(<LargeNodeStep> owner).parent.statistics.scaling, &child.statistics
-        )
+        cdef const TargetScaling* scaling = &(<LargeNodeStep> owner).parent.statistics.scaling
+        return self.sorting.calculator.compute(rows_of(self, child), scaling, &child.statistics)
 
 
 cdef inline bint wants_histogram(LargeNodeStep self, const OpenNode* node) noexcept nogil:

@@ -103,7 +103,8 @@ cdef inline int find_split(NodeStep self, OpenNode* node, Rule* rule) except -1 
         return False
     cdef Rows rows = rows_of(self, node)
     self.sorting.calculator.prepare_search(self.config.criterion, rows, statistics)
-    inherit_position(statistics, &node.position)
+    statistics.seed, statistics.lowest_mean = node.position.seed, node.position.lowest_mean
+    statistics.highest_mean = node.position.highest_mean
     if not self.choose_split(node):
         return False
     rule[0] = threshold_rule(self.config, split)
@@ -118,11 +119,6 @@ cdef inline int find_split(NodeStep self, OpenNode* node, Rule* rule) except -1 
     )
 
 
-cdef inline void inherit_position(NodeStatistics* statistics, const Position* position) noexcept nogil:
-    statistics.seed = position.seed
-    statistics.lowest_mean, statistics.highest_mean = position.lowest_mean, position.highest_mean
-
-
 cdef int find_sides_by_surrogates(
     NodeStep self, const OpenNode* node, intp index, Rule rule, Neighbours* neighbours
 ) except -1 nogil:
@@ -130,11 +126,12 @@ cdef int find_sides_by_surrogates(
     cdef Rows rows = rows_of(self, node)
     self.use_table_ids(&rows)
     self.reserve(&self.sides, rows.count)
-    find_sides(&self.config.columns[split.column], rule, rows.ids, rows.count, self.sides, neighbours)
-    self.surrogates.place_missing_rows(split, index, rows, self.sides, rows_of_children(self, node))
-    return self.store.add_value(
-        GAINS, index, GAIN_WITHOUT_MISSING, (split.gain + split.penalty) / self.config.criterion.unit
+    find_sides(
+        &self.config.columns[split.column], rule, rows.ids, rows.count, self.sides, neighbours
     )
+    self.surrogates.place_missing_rows(split, index, rows, self.sides, rows_of_children(self, node))
+    cdef double gain = (split.gain + split.penalty) / self.config.criterion.unit
+    return self.store.add_value(GAINS, index, GAIN_WITHOUT_MISSING, gain)
 
 
 cdef inline void bound_children(int direction, OpenNode* children) noexcept nogil:
@@ -169,11 +166,11 @@ cdef inline int write_leaf(
             leaf.value = mean
         elif mean != statistics.mean:
             self.store.add_value(VALUES, index, 1, mean)
+    cdef bint may_be_leaf = not is_split or config.max_leaf_nodes  # The trim may remove a split.
     if not config.n_classes:
         if config.outputs != NULL:
             write_outputs(self, self.sorting.calculator, node, index)
-    # After best-first growth, the trim may yet make a split into a leaf.
-    elif (config.max_leaf_nodes or not is_split) and (config.outputs != NULL or not statistics.is_pure):
+    elif may_be_leaf and (config.outputs != NULL or not statistics.is_pure):
         write_class_weights(self, self.sorting.calculator, node, index)
     return 0
 

@@ -40,14 +40,14 @@ cdef class NodeStore(Buffers):
         """Add a subtree that was grown and assembled elsewhere."""
         cdef cnp.ndarray nodes = arrays[0], rows
         cdef intp table, i
+        cdef void* row
         self.open_fragment(start, depth, len(nodes))
         memcpy(self.nodes, cnp.PyArray_DATA(nodes), len(nodes) * sizeof(Node))
         for table, name in enumerate(SIDE_TABLES):
             rows = arrays[1][name]
             for i in range(len(rows)):
-                memcpy(
-                    self.add_row(<SideTable> table, 0), cnp.PyArray_GETPTR1(rows, i), ROW_BYTES[table]
-                )
+                row = self.add_row(<SideTable> table, 0)
+                memcpy(row, cnp.PyArray_GETPTR1(rows, i), ROW_BYTES[table])
         self.close_fragment(len(nodes))
 
     cdef int open_fragment(self, intp start, intp depth, intp max_nodes) except -1 nogil:
@@ -146,7 +146,9 @@ cdef class NodeCopier(Worker):
     cdef int run_task(self, Worker owner, intp task) except -1 nogil:
         cdef BlockCopy copy = self.copies[task]
         while copy.first < copy.end:
-            memcpy(self.nodes + copy.first.offset, copy.first.nodes, copy.first.n_nodes * sizeof(Node))
+            memcpy(
+                self.nodes + copy.first.offset, copy.first.nodes, copy.first.n_nodes * sizeof(Node)
+            )
             copy.first += 1
         free(copy.block.nodes)
         copy.block.nodes = NULL
@@ -169,7 +171,9 @@ def assemble(list stores, ThreadPool pool not None):
             fragments[n_fragments + i] = &store.fragments[i]
             n_nodes += store.fragments[i].n_nodes
         for i in range(store.n_blocks):
-            end = store.blocks[i + 1].first_fragment if i + 1 < store.n_blocks else store.n_fragments
+            end = store.n_fragments
+            if i + 1 < store.n_blocks:
+                end = store.blocks[i + 1].first_fragment
             copier.copies[n_blocks + i] = BlockCopy(
                 &store.blocks[i], store.fragments + store.blocks[i].first_fragment,
                 store.fragments + end,

@@ -49,7 +49,8 @@ cdef class Partitioner(Kernel):
             n_left -= self.blocks[index].n_right
         for index in range(n_blocks):
             block = &self.blocks[index]
-            block.left_start, block.right_start = block.first - n_right_before, n_left + n_right_before
+            block.left_start = block.first - n_right_before
+            block.right_start = n_left + n_right_before
             n_right_before += block.n_right
             neighbours.low = larger(neighbours.low, block.neighbours.low)
             neighbours.high = smaller(neighbours.high, block.neighbours.high)
@@ -66,7 +67,9 @@ cdef class Partitioner(Kernel):
         return poll(self, block.end - block.first)
 
 
-cdef void find_code_sides(Partitioner self, const Split* split, Neighbours* neighbours) noexcept nogil:
+cdef void find_code_sides(
+    Partitioner self, const Split* split, Neighbours* neighbours
+) noexcept nogil:
     cdef const ColumnBins* bins = &self.bins.columns[split.column]
     cdef int code
     for code in range(bins.n_bins):

@@ -11,7 +11,7 @@ cdef class SignificanceTest(Kernel):
     cdef Sorter sorter
     cdef uint8_t* sides
     cdef double* values
-    cdef double* table  # The weight of each class on each side, and then the sum of squared weights.
+    cdef double* table  # The weight of each class on each side, then the sum of squared weights.
 
     cdef int passes(
         self, const NodeStatistics* node, Rows rows, intp column, Rule rule

@@ -47,7 +47,9 @@ cdef class SignificanceTest(Kernel):
         cdef Neighbours neighbours = Neighbours(0, 0)
         cdef double weight, squares = 0
         self.reserve(&self.sides, rows.count)
-        find_sides(&self.config.columns[column], rule, rows.ids, rows.count, self.sides, &neighbours)
+        find_sides(
+            &self.config.columns[column], rule, rows.ids, rows.count, self.sides, &neighbours
+        )
         memset(self.table, 0, 2 * n_classes * sizeof(double))
         for i in range(rows.count):
             if self.sides[i] != UNDECIDED:

@@ -117,7 +117,9 @@ cdef int copy_rows(SmallNodeStep self, const OpenNode* root, Rows source) except
     return self.search.sort_columns(source)
 
 
-cdef void find_sides_by_category(SmallNodeStep self, intp column, Rule rule, Rows rows) noexcept nogil:
+cdef void find_sides_by_category(
+    SmallNodeStep self, intp column, Rule rule, Rows rows
+) noexcept nogil:
     cdef const uint32_t* categories = categories_of(self.search, column)
     cdef uint32_t missing = self.config.columns[column].n_categories, category
     cdef intp i

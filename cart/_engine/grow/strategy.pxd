@@ -6,7 +6,7 @@ from cart._utils.common cimport intp
 cdef enum:
     MAX_PRESORTED_ROWS = 65535  # A row's rank and index each take 16 bits.
     MAX_PRESORTED_VALUES = 1 << 21
-    MAX_COLUMNS_PER_DRAWN = 12  # Presorting keeps every column in order, whether it is drawn or not.
+    MAX_COLUMNS_PER_DRAWN = 12  # Presorting keeps every column in order, drawn or not.
     EVERY_NODE = 1 << 30
 
 cdef enum Strategy:
@@ -22,9 +22,8 @@ cdef struct Plan:
 cdef inline Plan make_plan(Context context, double mean_codes, str forced, intp small_rows):
     # A forced strategy takes the nodes of over `small_rows` rows, and presorting takes the rest.
     cdef const Config* config = &context.config
-    cdef Plan plan = Plan(
-        config.max_depth, EVERY_NODE, min(MAX_PRESORTED_VALUES // config.n_columns, MAX_PRESORTED_ROWS)
-    )
+    cdef intp most_presorted = min(MAX_PRESORTED_VALUES // config.n_columns, MAX_PRESORTED_ROWS)
+    cdef Plan plan = Plan(config.max_depth, EVERY_NODE, most_presorted)
     if forced == "histogram":
         plan.sort_rows = plan.presort_rows = small_rows
     elif forced == "sort":
@@ -45,10 +44,10 @@ cdef inline void compare_costs(
     cdef double histogram_cost = 100 + mean_codes * (3 + 0.6 * config.record_width)
     cdef double presorted_row_cost = 4.0 * config.n_outputs
     if not is_weighted and config.outputs == NULL:  # The unweighted scan may apply.
-        if config.n_classes <= 2 and (config.criterion.is_variance or config.criterion.weighs_classes):
+        if config.criterion.is_variance:
+            presorted_row_cost = 0.45 if config.n_classes <= 2 else 0.9
+        elif config.criterion.weighs_classes and config.n_classes == 2:
             presorted_row_cost = 0.45
-        elif config.criterion.is_variance:
-            presorted_row_cost = 0.9
     plan.sort_rows = <intp> (histogram_cost / (8 + presorted_row_cost))
     plan.presort_rows = min(<intp> (histogram_cost / presorted_row_cost), plan.presort_rows)
     if config.n_columns > MAX_COLUMNS_PER_DRAWN * config.max_features:

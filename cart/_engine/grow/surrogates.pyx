@@ -17,7 +17,7 @@ from cart._engine.search.best_split cimport (
     reset_best,
 )
 from cart._input.table cimport Threshold, read_exact
-from cart._tree cimport LEFT, RIGHT, SURROGATES, UNDECIDED, Rule, Surrogate, exact_side_of, is_heavier
+from cart._tree cimport SURROGATES, UNDECIDED, Rule, Surrogate, exact_side_of, is_heavier
 from cart._utils.common cimport larger
 from cart._utils.thread_pool cimport poll
 
@@ -63,7 +63,7 @@ cdef class SurrogateSearch(Kernel):
         self.sorting.calculator.compute(self.placed, NULL, &self.node)
         self.sorting.calculator.prepare_search(self.config.criterion, self.placed, &self.node)
         split.missing_left = is_heavier(1 - self.node.mean, self.node.mean)
-        cdef int majority = LEFT if split.missing_left else RIGHT
+        cdef int majority = not split.missing_left  # The side that has more weight.
         if self.config.max_surrogates:
             search_columns(self, split.column, majority)
         for i in range(self.n_best):

@@ -54,7 +54,9 @@ cdef class Context(Buffers):
         # A leaf with exactly the least weight must pass, however the sums round.
         config.min_weight_leaf *= 1 - TIE_TOLERANCE / 16
         if self.weights == NULL:
-            config.min_samples_leaf = max(config.min_samples_leaf, <intp> ceil(config.min_weight_leaf))
+            config.min_samples_leaf = max(
+                config.min_samples_leaf, <intp> ceil(config.min_weight_leaf)
+            )
             config.min_weight_leaf = 0
         config.min_samples_split = max(parameters.min_samples_split, 2 * config.min_samples_leaf)
         config.min_gain = frexp(parameters.min_impurity_decrease, &config.min_gain_exponent)

@@ -126,5 +126,5 @@ cdef inline Threshold final_threshold(
         return Threshold(INFINITY, 0, 0)
     if not config.random_splits or column.ranked_values != NULL:
         return threshold_between(column, neighbours.low, neighbours.high)
-    cdef double margin = smaller(split.threshold - neighbours.low, neighbours.high - split.threshold)
-    return Threshold(split.threshold, 0, larger(margin, 0.0))
+    cdef double at = split.threshold
+    return Threshold(at, 0, larger(smaller(at - neighbours.low, neighbours.high - at), 0.0))

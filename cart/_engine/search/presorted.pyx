@@ -7,7 +7,6 @@ order, so the children are sorted too. A categorical column's list holds each ro
 from libc.math cimport NAN
 from libc.stdint cimport int8_t, uint16_t, uint64_t
 
-from cart._engine.criteria.criterion cimport SortedRows
 from cart._engine.data.sorting cimport index_of
 from cart._engine.node.context cimport LEARN
 from cart._engine.search.best_split cimport BestSplit, offer_categorical, set_split
@@ -30,7 +29,7 @@ cdef class PresortedSearch(ColumnSearch):
         # Makes the lists for a subtree whose root is at `depth`.
         cdef intp count = source.count, column, i
         cdef uint32_t* entries
-        cdef const uint64_t* sorted_entries
+        cdef const uint64_t* wide  # The sorter's entries have twice as many bits.
         self.source, self.start = source, 0
         self.reserve(&self.lists, 2 * self.config.n_columns * count * sizeof(uint32_t))
         self.scanner.reserve(&self.scanner.values, count * sizeof(double))
@@ -40,16 +39,18 @@ cdef class PresortedSearch(ColumnSearch):
                 continue
             read_rows(&self.config.columns[column], source.ids, count, self.scanner.values)
             self.scanner.sorter.sort(self.scanner.values, count)
-            entries, sorted_entries = list_of(self, self.depth, column), self.scanner.sorter.entries
+            entries, wide = list_of(self, self.depth, column), self.scanner.sorter.entries
             for i in range(count):
-                entries[i] = <uint32_t> rank_of(sorted_entries[i]) << 16 | <uint16_t> sorted_entries[i]
+                entries[i] = <uint32_t> rank_of(wide[i]) << 16 | <uint16_t> wide[i]
             poll(self, 8 * count)
         return 0
 
     cdef int start_node(self) except -1 nogil:
         if self.scanner.medians is not None:
             self.scanner.medians.rank_targets(self.node, self.rows, self.source.count)
-        return prepare_unweighted_scan(&self.unweighted, self, self.node, self.rows, self.source.count)
+        return prepare_unweighted_scan(
+            &self.unweighted, self, self.node, self.rows, self.source.count
+        )
 
     cdef int load_categories(self, intp column) except -1 nogil:
         return self.categorical.load_rows(self.node, column, self.rows, categories_of(self, column))
@@ -112,9 +113,9 @@ cdef inline int scan_list(
         found = scan_classes(scan, entries, count, best)
     else:
         run = new_run(self.config, self.node, column)
-        run.saw_missing, run.rows = n_present < count, SortedRows(
-            NULL, entries, n_present, count - n_present, self.source.targets, self.rows.weights, -1, NULL
-        )
+        run.rows.short_entries, run.saw_missing = entries, n_present < count
+        run.rows.n_present, run.rows.n_missing = n_present, count - n_present
+        run.rows.targets, run.rows.weights = self.source.targets, self.rows.weights
         return self.scanner.scan(self.node, &run, best)
     if found:  # The threshold is found from `position`, once a split has won.
         set_split(&best.split, column, NAN, n_present < count, best.split.position == n_present)

@@ -31,7 +31,9 @@ cdef class Scanner(Kernel):
         self.sweep.min_rows, self.sweep.min_weight = config.min_samples_leaf, config.min_weight_leaf
         self.reserve_zeroed(&self.sweep.record, config.output_width * sizeof(double))
 
-    cdef int scan(self, const NodeStatistics* node, const Run* run, BestSplit* best) except -1 nogil:
+    cdef int scan(
+        self, const NodeStatistics* node, const Run* run, BestSplit* best
+    ) except -1 nogil:
         # Returns whether it found a new best split, whose threshold the caller must then set.
         cdef intp n_present = run.rows.n_present, size = n_present + 1, k
         cdef bint found = False, tries_missing = run.saw_missing and self.config.missing == LEARN
@@ -40,7 +42,7 @@ cdef class Scanner(Kernel):
         if size > self.score_capacity:
             self.reserve(&self.scores, 7 * size * sizeof(double))
             self.score_capacity = size
-        # The first block of scores is scratch for several outputs, and the last two for constraints.
+        # The first block is scratch for several outputs, and the last two are for constraints.
         cdef double* scores = self.scores + size
         cdef double* scores_missing_left = scores + 2 * size
 
@@ -67,7 +69,9 @@ cdef class Scanner(Kernel):
                 if rarely(gain > best.highest) and are_distinct(&run.rows, k):
                     found |= offer(best, gain, k, True)
         if found:
-            set_split(&best.split, run.column, NAN, run.saw_missing, best.split.position == n_present)
+            set_split(
+                &best.split, run.column, NAN, run.saw_missing, best.split.position == n_present
+            )
         return found
 
     cdef int sort_and_scan(
@@ -174,7 +178,9 @@ cdef inline int sweep_both_sides(
         self.run.saw_missing and self.config.missing == LEARN and not missing_left
     )
     sweep_one_side(self, criterion, False, missing_left, scores)
-    return sweep_one_side(self, criterion, True, missing_right, scores + self.run.rows.n_present + 1)
+    return sweep_one_side(
+        self, criterion, True, missing_right, scores + self.run.rows.n_present + 1
+    )
 
 
 cdef int apply_constraints(

@@ -169,7 +169,8 @@ cdef int score_subsets(CategoryMedians self, double factor) except -1 nogil:
         low, high = 0, n_steps
         while high - low > 1:
             middle = (low + high) // 2
-            if sum_subset(self.checkpoints + middle * width, groups, size).weight < whole.weight / 2:
+            below = sum_subset(self.checkpoints + middle * width, groups, size)
+            if below.weight < whole.weight / 2:
                 low = middle
             else:
                 high = middle

@@ -26,7 +26,7 @@ cdef inline bint has_optimal_order(CategoricalSearch search) noexcept nogil:
 
 
 cdef inline void key_by_odds(CategoricalSearch search) noexcept nogil:
-    # The odds of the later of two classes. Unlike a proportion, they keep their digits at both ends.
+    # These are the later class's odds. Unlike a proportion, they keep their digits at both ends.
     cdef intp majority = CLASSES + search.node.majority, group, label
     cdef const double* record
     cdef double minority

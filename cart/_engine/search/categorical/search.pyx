@@ -43,7 +43,8 @@ cdef class CategoricalSearch(CategoryStatistics):
     cdef double search(self, double cutoff) except? -1 nogil:
         # Returns the best gain of the loaded groups, less the penalty. If that is below `cutoff`,
         # it may return any number that is.
-        cdef bint has_few = self.n_categories <= MAX_EXHAUSTIVE, is_optimal = has_optimal_order(self)
+        cdef bint has_few = self.n_categories <= MAX_EXHAUSTIVE
+        cdef bint is_optimal = has_optimal_order(self)
         cdef const double* missing = record_of(self, self.n_categories)
         if self.n_groups < 2 or not record_of(self, 0)[COUNT] or not record_of(self, 1)[COUNT]:
             return -INFINITY

@@ -169,7 +169,8 @@ cdef int renumber_classes(CategoryStatistics self, Rows rows) except -1 nogil:
         for i in range(n_present):
             self.inverse_class_weights[i] = self.node.inverse_class_weights[labels[i]]
         self.node.inverse_class_weights = self.inverse_class_weights
-    self.node.majority, self.own_config.n_classes = self.class_indices[self.node.majority], n_present
+    self.node.majority = self.class_indices[self.node.majority]
+    self.own_config.n_classes = n_present
     self.own_config.output_width = self.own_config.record_width = CLASSES + n_present
     return 0
 

@@ -174,13 +174,13 @@ cdef inline void sum_output(
     cdef double* own
     cdef double* counter
     cdef double row[VECTOR + 1]
+    cdef double target, weight
     for i in range(chunk.rows.count):
         codes, own = row_codes(&chunk, i), counters
         memset(row, 0, VECTOR * sizeof(double))
-        add_target(
-            node, row, chunk.config.n_classes, target_of(chunk.config, chunk.rows.targets[i], output),
-            weight_of(chunk.rows.weights, chunk.rows.ids[i]),
-        )
+        target = target_of(chunk.config, chunk.rows.targets[i], output)
+        weight = weight_of(chunk.rows.weights, chunk.rows.ids[i])
+        add_target(node, row, chunk.config.n_classes, target, weight)
         for column in range(chunk.n_columns):
             counter = own + VECTOR * code_at(&chunk, adjacent, codes, first, column)
             add_records(counter, counter, row, VECTOR)

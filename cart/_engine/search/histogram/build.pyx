@@ -56,7 +56,9 @@ cdef class HistogramBuilder(Kernel):
     def __cinit__(self, Context context, Bins bins, intp cache_bytes=0, intp n_sub_bins=1):
         cdef intp code_bytes = n_sub_bins * self.config.record_width * sizeof(double)
         self.bins, self.n_sub_bins = bins, n_sub_bins
-        self.group_columns = max(1, min(MAX_GROUP_COLUMNS, MAX_GROUP_BYTES // (N_CODES * code_bytes)))
+        self.group_columns = max(
+            1, min(MAX_GROUP_COLUMNS, MAX_GROUP_BYTES // (N_CODES * code_bytes))
+        )
         if self.thread:
             self.cache = (<HistogramBuilder> context.first_kernels[type(self)]).cache
             return
@@ -102,7 +104,7 @@ cdef class SubBinBuilder(HistogramBuilder):
 
 
 cdef int sum_block(HistogramBuilder self, HistogramBuilder owner, intp task) except -1 nogil:
-    cdef intp block = task % owner.n_blocks
+    cdef intp block = task % owner.n_blocks, n_counters
     cdef intp first_column = task // owner.n_blocks * self.group_columns
     cdef intp first = owner.rows.count * block // owner.n_blocks
     cdef intp end = owner.rows.count * (block + 1) // owner.n_blocks
@@ -121,9 +123,8 @@ cdef int sum_block(HistogramBuilder self, HistogramBuilder owner, intp task) exc
         if self.n_sub_bins > 1:
             add_chunk_to_sub_bins(chunk, self.n_sub_bins, records)
         else:
-            self.reserve_zeroed(
-                &self.counters, chunk.n_columns * N_CODES * self.config.record_width * sizeof(double)
-            )
+            n_counters = chunk.n_columns * N_CODES * self.config.record_width
+            self.reserve_zeroed(&self.counters, n_counters * sizeof(double))
             add_chunk(&chunk, self.counters, records)
         first += chunk.rows.count
         poll(self, chunk.rows.count * chunk.n_columns)

@@ -188,5 +188,6 @@ cdef void copy_rows(
     for i in range(n_own):
         code = codes[rows.ids[own[i]] * stride]
         slot = wanted.next_row[code]
-        self.gathered.ids[slot], self.gathered.targets[slot] = rows.ids[own[i]], rows.targets[own[i]]
+        self.gathered.ids[slot] = rows.ids[own[i]]
+        self.gathered.targets[slot] = rows.targets[own[i]]
         wanted.next_row[code] = slot + 1

@@ -75,7 +75,8 @@ cdef class HistogramScanner(Kernel):
         cdef Outside outside
         outside.before[MISSING_RIGHT] = run.before[False]
         outside.after[MISSING_RIGHT] = run.after[tries_missing]
-        outside.before[MISSING_LEFT], outside.after[MISSING_LEFT] = run.before[True], run.after[False]
+        outside.before[MISSING_LEFT] = run.before[True]
+        outside.after[MISSING_LEFT] = run.after[False]
         self.constraints, self.n_missing_sides = run.constraints, 1 + tries_missing
         return scan_ranges(self, records, n_sub_bins, 0, SUB_BIN, &outside, self.sums)
 
@@ -163,7 +164,7 @@ cdef double scan_ranges(
     cdef const double* record
     cdef Outside around
     cdef Bracket bracket
-    cdef double own, bound, overall = -INFINITY
+    cdef double own, bound, cutoff, overall = -INFINITY
     cdef int m
 
     for m in range(self.n_missing_sides):
@@ -180,7 +181,7 @@ cdef double scan_ranges(
             if is_allowed(constraints, config, node, below[m] + k * width, above[m] + k * width):
                 gains[m][k] = left[m][k] + right[m][k]
                 overall = larger(gains[m][k], overall)
-    # A split between sub-bins is summed again from its rows when it is offered, and may round lower.
+    # A split between sub-bins is summed again from its rows before it is offered. It may be lower.
     self.highest = larger(overall - self.tolerance if length == SUB_BIN else overall, self.highest)
     overall += self.tolerance
 
@@ -198,8 +199,9 @@ cdef double scan_ranges(
                     left[m][k] + right[m][k + 1],
                     larger(left[m][k] + right[m][k], left[m][k + 1] + right[m][k + 1]),
                 )
-                own = bound_gain(node.criterion, config, node, &bracket, cutoff_of(self), sums)
-                if own < cutoff_of(self) or may_be_allowed(constraints, config, node, bracket, sums):
+                cutoff = cutoff_of(self)
+                own = bound_gain(node.criterion, config, node, &bracket, cutoff, sums)
+                if own < cutoff or may_be_allowed(constraints, config, node, bracket, sums):
                     bound = larger(bound, own)
         if length == SUB_BIN:
             overall = larger(bound, overall)

@@ -30,7 +30,7 @@ cdef class HistogramSearch(ColumnSearch):
 
     def __cinit__(self, context, sorting, Bins bins, tuning, intp cache_bytes):
         cdef intp n_rows = bins.table.n_rows, n_columns = bins.stride
-        cdef intp column_bytes = bins.n_codes * self.config.record_width * sizeof(double) // n_columns
+        cdef intp column_bytes = 8 * bins.n_codes * self.config.record_width // n_columns
         cdef intp n_sub_bins = tuning.n_sub_bins or <intp> sqrt(n_rows) // ROOT_ROWS_PER_SUB_BIN
         n_sub_bins = min(max(n_sub_bins, <intp> MIN_SUB_BINS), <intp> MAX_SUB_BINS)
         self.bins, self.builder = bins, HistogramBuilder(context, bins, cache_bytes)
@@ -44,7 +44,8 @@ cdef class HistogramSearch(ColumnSearch):
         self.refiner = BinRefiner(context, sorting, bins, max_gathered)
         self.batch_columns = max(1, tuning.batch_bytes // column_bytes)
         self.sub_bin_batch_columns = max(1, self.batch_columns // n_sub_bins)
-        self.sub_bin_fraction, self.min_sub_bin_rows = tuning.sub_bin_fraction, tuning.min_sub_bin_rows
+        self.sub_bin_fraction = tuning.sub_bin_fraction
+        self.min_sub_bin_rows = tuning.min_sub_bin_rows
         self.reserve(&self.listed_columns, (n_columns + 1) * sizeof(uint32_t))
         self.reserve(&self.offsets, n_columns * sizeof(intp))
         self.reserve(&self.first_candidates, n_columns * sizeof(intp))
@@ -76,7 +77,8 @@ cdef class HistogramSearch(ColumnSearch):
         # They are summed in increasing order, so that each row's codes are read together.
         memcpy(self.listed_columns, columns, n_columns * sizeof(uint32_t))
         sort_indices(self.listed_columns, n_columns)
-        self.reserve(&self.histogram, set_offsets(self, self.listed_columns, n_columns) * sizeof(double))
+        cdef intp size = set_offsets(self, self.listed_columns, n_columns)
+        self.reserve(&self.histogram, size * sizeof(double))
         self.builder.build(self.node, self.rows, self.listed_columns, n_columns, self.histogram)
         return self.histogram
 
@@ -154,7 +156,8 @@ cdef intp list_loose_columns(
 cdef int scan_sub_bins(
     HistogramSearch self, const double* sub_bins, const uint32_t* columns, intp n_columns
 ) except -1 nogil:
-    cdef intp n_sub_bins = self.sub_bin_builder.n_sub_bins, width = self.config.record_width, index, i
+    cdef intp n_sub_bins = self.sub_bin_builder.n_sub_bins, width = self.config.record_width
+    cdef intp index, i
     cdef double cutoff
     cdef Candidate* candidate
     cdef Run run
@@ -179,9 +182,8 @@ cdef int tighten_bounds(
 ) except -1 nogil:
     # A node with no signal splits near an end, and its large child has no signal either. So the
     # sub-bins are kept for that child, for as long as many columns need them.
-    cdef double fraction = self.sub_bin_fraction
-    cdef intp n_loose = list_loose_columns(self, columns, n_columns, fraction / USES_OF_KEPT_SUB_BINS)
-    cdef intp first = 0, count
+    cdef double fraction = self.sub_bin_fraction / USES_OF_KEPT_SUB_BINS
+    cdef intp n_loose = list_loose_columns(self, columns, n_columns, fraction), first = 0, count
     cdef KeptHistogram* kept = &self.kept.sub_bins if has_kept_histogram(self) else NULL
     if kept != NULL and kept.records == NULL and 2 * n_loose > n_columns + 2:
         kept[0] = KeptHistogram(self.sub_bin_builder.cache.borrow(), self.node.squares)
@@ -193,9 +195,10 @@ cdef int tighten_bounds(
             self.sub_bin_builder.cache.give_back(&kept.records)
         return 0
     if n_loose:
-        n_loose = list_loose_columns(self, columns, n_columns, fraction)
+        n_loose = list_loose_columns(self, columns, n_columns, self.sub_bin_fraction)
     while first < n_loose:
-        columns, count = self.listed_columns + first, min(self.sub_bin_batch_columns, n_loose - first)
+        columns = self.listed_columns + first
+        count = min(self.sub_bin_batch_columns, n_loose - first)
         self.reserve(&self.sub_bins, self.sub_bin_builder.size_of(columns, count) * sizeof(double))
         self.sub_bin_builder.build(self.node, self.rows, columns, count, self.sub_bins)
         scan_sub_bins(self, self.sub_bins, columns, count)
