@@ -154,13 +154,13 @@ class DaskTraining(Training):
 
     def make_folds(self, cv: Any, X: Any, y: Any, groups: Any) -> int:
         # A splitter is the user's code, so it runs here and not on a worker.
-        if hasattr(cv, "split") and not isinstance(cv, str):
+        if hasattr(cv, "split"):
             if is_lazy(y) or is_lazy(groups):
                 pairs = zip((y, groups), zip(*compute(*self._cv_inputs), strict=True), strict=True)
                 y, groups = (alignment.concatenate(own) if is_lazy(v) else v for v, own in pairs)
             X = _ShapeOnly(X, self.n_rows)
             cv = cv.split(X, y) if groups is None else cv.split(X, y, groups)
-        cv = list(cv) if np.iterable(cv) and not isinstance(cv, str) else cv
+        cv = list(cv) if np.iterable(cv) else cv
         rows = [task(_fold_inputs, *own) for own in zip(self._blocks, self._cv_inputs, strict=True)]
         # The splitter's indices are large by nature, and the user cannot act on Dask's warning.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):

@@ -76,7 +76,7 @@ def split_nodes(
         if (rows := ids.pop(key, None)) is not None:
             node.load(rows, None)
             goes_right, low, high = node.sides(*rule)
-            splits[key] = len(rows) - np.count_nonzero(goes_right), low, high
+            splits[key] = len(rows) - int(np.count_nonzero(goes_right)), low, high
             for child, is_in_child in ((2 * key, ~goes_right), (2 * key + 1, goes_right)):
                 if is_in_child.any():
                     ids[child] = rows.compress(is_in_child)

@@ -15,6 +15,11 @@ MAX_PERMUTED = 1 << 21
 ALLOWED = "an int of at least 2, a splitter, or pairs of training and held-out indices"
 
 
+def check_cv(cv: Any) -> None:
+    if isinstance(cv, str) or not (is_count(cv, 2) or hasattr(cv, "split") or np.iterable(cv)):
+        refuse("cv", cv, ALLOWED)
+
+
 class Folds:
     """An int gives shuffled folds. They keep groups whole, or else are stratified by class."""
 
@@ -34,8 +39,6 @@ class Folds:
             # A single row cannot be both trained on and held out, so it gives no folds.
             self.count = int(self._fold_of.max()) + 1 if self._fold_of.max() else 0
             return
-        if isinstance(cv, str) or not (hasattr(cv, "split") or np.iterable(cv)):
-            refuse("cv", cv, ALLOWED)
         arguments = (X, y) if groups is None else (X, y, groups)
         self._pairs = list(cv.split(*arguments) if hasattr(cv, "split") else cv)
         if not self._pairs or not all(isinstance(p, Sized) and len(p) == 2 for p in self._pairs):

@@ -1,14 +1,13 @@
 """The estimators that choose their own size by cross-validation."""
 
 import math
-from functools import partial
-from operator import call
 from threading import get_ident
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
 import numpy as np
 
 from cart._engine.criteria.table import CRITERIA
+from cart._engine.folds import check_cv
 from cart._engine.held_out import sums_by_step
 from cart._engine.parameters import REGRESSION, RegressionCriterion, check_targets
 from cart._engine.training import Training
@@ -61,6 +60,7 @@ class CrossValidatedTree[Pruned = Any](BaseTree[Pruned]):
         self
         """
         check_choice("rule", self.rule, ("1se", "min"))
+        check_cv(self.cv)
         loss = self._checked_loss()
         y, sample_weight, groups = aligned_rows(X, y, sample_weight, groups)
         data = self._training(X, y, sample_weight, groups)
@@ -113,9 +113,12 @@ class CrossValidatedTree[Pruned = Any](BaseTree[Pruned]):
             report_folds()
             return FoldScore(path.alphas, path.exponent, sums, held_out.weight, held_out.n_rows)
 
-        caller, jobs = get_ident(), [partial(score, fold) for fold in range(n_folds)]
+        def run(job: int) -> Any:
+            return score(job) if job < n_folds else self._links(tree)
+
+        caller = get_ident()
         with ThreadPool(n_parallel) as pool:
-            *scores, links = pool.map(call, [*jobs, partial(self._links, tree)])
+            *scores, links = pool.map(run, range(n_folds + 1))
         return links, scores
 
 
