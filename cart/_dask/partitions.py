@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cart._input.features import MIN_KEPT_ROWS, Cells, Feature
-from cart._input.objects import index_values, join_encoded
 from cart._input.raw import TIMES, Raw, as_categories
+from cart._input.readers.objects import index_values, join_encoded
 from cart._input.schema import (
     Schema,
     learn_columns,

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cart._input.chunks import sort_objects, to_array
-from cart._input.objects import read_objects
 from cart._input.parsing.categories import Origin as Origin
 from cart._input.parsing.categories import (
     group_by_value,
@@ -20,6 +19,7 @@ from cart._input.parsing.categories import (
 from cart._input.parsing.times import MAX_MICROSECONDS, is_blank, is_period, parse_time, read_times
 from cart._input.parsing.unparsed import describe_unparsed
 from cart._input.raw import TIMES, Category, Raw, as_categories, as_category
+from cart._input.readers.objects import read_objects
 
 Kind = Literal["number", "boolean", "date", "datetime", "duration", "category", "ordered", "id"]
 # A column holds ids if this many of its categories, and this fraction of them, occur only once.

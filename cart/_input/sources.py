@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._input.objects import read_array_column, read_objects
 from cart._input.raw import Raw
 from cart._input.readers.frames import are_rows_reordered, as_frame, read_series
+from cart._input.readers.objects import read_array_column, read_objects
 from cart._input.wide import list_to_array
 
 

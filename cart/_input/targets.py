@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cart._input.chunks import chunks, sort_objects, to_array, to_list, types_in, unique_inverse
-from cart._input.objects import index_values
 from cart._input.raw import Raw, is_missing
 from cart._input.readers.frames import are_rows_reordered, as_frame, is_instance, read_series
+from cart._input.readers.objects import index_values
 from cart._input.sources import is_lazy, is_sparse
 from cart._input.wide import MAX_EXACT_INTEGER, list_to_array
 

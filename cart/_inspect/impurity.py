@@ -16,8 +16,8 @@ from cart._engine.parameters import (
     RegressionCriterion,
     check_targets,
 )
-from cart._input.objects import read_array_column
 from cart._input.raw import as_categories
+from cart._input.readers.objects import read_array_column
 from cart._input.schema import Schema
 from cart._input.table import Table
 from cart._input.targets import Targets, read_targets, read_vector

@@ -167,7 +167,7 @@ def test_a_null_may_be_in_an_arrow_dictionary():
 def test_sparse_dummies_give_the_dense_tree_without_python_objects(dtype, monkeypatch):
     dense, sparse = (pd.get_dummies(CODES, dtype=dtype, sparse=own) for own in (False, True))
     expected = cart.DecisionTreeRegressor().fit(dense, Y)
-    monkeypatch.delattr("cart._input.objects.read_objects")
+    monkeypatch.delattr("cart._input.readers.objects.read_objects")
     assert_same_tree(expected, cart.DecisionTreeRegressor().fit(sparse, Y))
 
 

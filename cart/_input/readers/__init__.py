@@ -1,1 +1,1 @@
-"""Readers for the containers of other libraries: data frames, their columns, sparse matrices."""
+"""Readers for each kind of container: arrays, lists, data frames and sparse matrices."""

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cart._input.chunks import STRINGS_PER_CHUNK, chunks
-from cart._input.objects import join_encoded, read_array_column, read_objects
 from cart._input.raw import Raw
+from cart._input.readers.objects import join_encoded, read_array_column, read_objects
 
 PANDAS_TYPES = ("pandas.period", "pandas.interval")
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from cart._input.chunks import chunks, to_list, unique_inverse
-from cart._input.objects import join_encoded, read_array_column
 from cart._input.raw import Raw, is_missing
 from cart._input.readers.arrow import read_arrow_column
+from cart._input.readers.objects import join_encoded, read_array_column
 
 
 def read_pandas_column(series: Any, title: str) -> Raw:

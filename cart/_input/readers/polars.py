@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cart._input.chunks import STRINGS_PER_CHUNK, chunks
-from cart._input.objects import join_encoded, read_array_column, read_objects
 from cart._input.raw import Raw
 from cart._input.readers.arrow import PANDAS_TYPES, read_arrow_column
+from cart._input.readers.objects import join_encoded, read_array_column, read_objects
 
 FIRST_ROWS = 1 << 13
 
