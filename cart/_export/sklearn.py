@@ -15,9 +15,7 @@ from cart._model.tree import Tree
 from cart._utils.checks import is_by_name
 from cart._utils.optional_imports import import_extra
 
-# scikit-learn lacks these criteria. The substitute matters only if the estimator is fitted again.
-SUBSTITUTES = {"chi_square": "gini", "error_rate": "gini"}
-NOT_COPIED = {"categorical_features", "is_categorical_", "output_names_"}
+NOT_COPIED = {"criterion", "categorical_features", "is_categorical_", "output_names_"}
 NODE_FIELDS = {
     "left_child": "children_left",
     "right_child": "children_right",
@@ -29,7 +27,7 @@ def to_sklearn(model: BaseTree) -> Any:
     """Return a fitted scikit-learn tree with the same nodes, for SHAP, dtreeviz and the like.
 
     It warns if scikit-learn would predict differently: because it rounds X to float32, or
-    because it has no `cost_matrix`.
+    because it has no `cost_matrix`. A criterion that it lacks is replaced by its default.
 
     Parameters
     ----------
@@ -53,7 +51,11 @@ def to_sklearn(model: BaseTree) -> Any:
     trees = import_extra("sklearn.tree", "sklearn", "to_sklearn")
     kind = trees.DecisionTreeClassifier if tree._n_classes else trees.DecisionTreeRegressor
     # A fit on one row gives whatever private attributes and node layout this release has.
-    result = kind().fit(np.zeros((1, tree.n_features)), np.zeros((1, tree.n_outputs)))
+    X, y = np.zeros((1, tree.n_features)), np.ones((1, tree.n_outputs))
+    try:
+        result = kind().set_params(criterion=model.criterion).fit(X, y)
+    except ValueError:  # scikit-learn lacks the criterion, which matters only to a later fit.
+        result = kind().fit(X, y)
     tree_kind, (_, _, _, *more), state = result.tree_.__reduce__()
     nodes = np.zeros(tree.node_count, state["nodes"].dtype)
     for field in nodes.dtype.names or ():
@@ -66,7 +68,6 @@ def to_sklearn(model: BaseTree) -> Any:
     )
     shared = {*result.get_params(), *LEARNED} - NOT_COPIED
     vars(result).update({name: deepcopy(vars(model)[name]) for name in shared & set(vars(model))})
-    result.criterion = SUBSTITUTES.get(result.criterion, result.criterion)
     result.max_features = "sqrt" if result.max_features == "auto" else result.max_features
     if is_by_name(result.monotonic_cst):
         result.monotonic_cst = directions_by_position(result.monotonic_cst, tree._schema)

@@ -9,6 +9,8 @@ import pytest
 from export_cases import CONVERTED, converted, deep, fitted
 
 import cart
+from cart._engine.criteria.table import CRITERIA
+from cart._engine.parameters import CLASSIFICATION
 
 RNG = np.random.default_rng(0)
 X = pd.DataFrame(RNG.normal(size=(300, 4)).astype(np.float32), columns=list("abcd"))
@@ -33,6 +35,16 @@ def test_the_result_predicts_the_same(model, y):
     np.testing.assert_array_equal(result.apply(X), model.apply(X))
     np.testing.assert_array_equal(result.predict(X), model.predict(X))
     np.testing.assert_allclose(result.feature_importances_, model.feature_importances_)
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_a_criterion_is_kept_or_becomes_the_default_so_that_the_result_refits(criterion):
+    is_classifier = criterion in CLASSIFICATION
+    kind = cart.DecisionTreeClassifier if is_classifier else cart.DecisionTreeRegressor
+    result = cart.to_sklearn(kind(criterion=criterion).fit([[0], [1]], [1, 2]))
+    is_shared = criterion in ("entropy", "log_loss", "absolute_error", "poisson")
+    assert result.criterion == (criterion if is_shared else type(result)().criterion)
+    assert result.fit([[0], [1]], [2, 1]).predict([[0], [1]]).tolist() == [2, 1]
 
 
 def test_shap_values_add_up_to_the_prediction():
