@@ -259,7 +259,7 @@ class BaseTree[Pruned = Any](SklearnEstimator):
     def _training(
         self, X: Any, y: Any, sample_weight: Any, groups: Any = None
     ) -> AbstractContextManager[Training]:
-        self._prunes_by_errors()
+        self._prunes_by_errors()  # This checks ccp_risk.
         are_labels = self._estimator_type == "classifier"
         parameters = check_parameters(vars(self), are_labels)
         if is_lazy(X):
@@ -289,23 +289,24 @@ class BaseTree[Pruned = Any](SklearnEstimator):
     def _set_fitted(self, tree: Tree, y: Any, training: Training, **more: Any) -> None:
         schema, classes = tree._schema, training.classes
         has_categories = not schema.is_numeric and schema.n_categories.any()
-        learned = more | {
-            "tree_": tree,
-            "n_features_in_": schema.n_features,
-            "n_outputs_": tree.n_outputs,
-            "max_features_": training.parameters.features_drawn(schema.n_features),
-            "is_categorical_": schema.n_categories > 0 if has_categories else None,
-        }
+        attributes = vars(self) | more
+        attributes["tree_"] = tree
+        attributes["n_features_in_"] = schema.n_features
+        attributes["n_outputs_"] = tree.n_outputs
+        attributes["max_features_"] = training.parameters.features_drawn(schema.n_features)
+        attributes["is_categorical_"] = schema.n_categories > 0 if has_categories else None
+        for name in ("feature_names_in_", "output_names_"):  # An earlier fit may have set them.
+            attributes.pop(name, None)
         if schema.naming == "text":
-            learned["feature_names_in_"] = np.array(schema.names, object)
+            attributes["feature_names_in_"] = np.array(schema.names, object)
         if (names := output_names(y)) is not None:
-            learned["output_names_"] = names
+            attributes["output_names_"] = names
         if len(classes) == 1:
-            learned.update(classes_=classes[0], n_classes_=len(classes[0]))
+            attributes.update(classes_=classes[0], n_classes_=len(classes[0]))
         elif classes:
-            learned.update(classes_=classes, n_classes_=tree.n_classes)
+            attributes.update(classes_=classes, n_classes_=tree.n_classes)
         # In one step, so that an interrupt leaves either the old model or the new.
-        self.__dict__ = {k: v for k, v in vars(self).items() if k not in LEARNED} | learned
+        self.__dict__ = attributes
 
     def __getstate__(self) -> dict[str, Any]:
         attributes = dict(vars(self))
@@ -315,7 +316,8 @@ class BaseTree[Pruned = Any](SklearnEstimator):
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_format(state["format"])
         # A parameter newer than the model takes its default.
-        vars(self).update(self._defaults | state["attributes"])
+        vars(self).update(self._defaults() | state["attributes"])
         if state["tree"] is not None:
-            restore_into(tree := Tree.__new__(Tree), state["tree"])
+            tree = Tree.__new__(Tree)
+            restore_into(tree, state["tree"])
             self.tree_ = tree

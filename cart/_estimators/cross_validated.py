@@ -14,8 +14,7 @@ from cart._engine.training import Training
 from cart._estimators.alignment import aligned_rows
 from cart._estimators.base import BaseTree
 from cart._estimators.parameters import with_parameters
-from cart._estimators.prediction import Classifier, Regressor
-from cart._estimators.trees import DecisionTreeClassifier, DecisionTreeRegressor
+from cart._estimators.trees import Classifier, Regressor
 from cart._model.arrays import TIE
 from cart._model.class_table import Floats
 from cart._model.pruning import SMALLEST, WeakestLinks
@@ -34,7 +33,7 @@ class FoldScore(NamedTuple):
 
 
 @with_parameters
-class CrossValidatedTree[Pruned = Any](BaseTree[Pruned]):
+class CrossValidatedTree(BaseTree):
     cv: Any = 5
     rule: Literal["1se", "min"] = "1se"
     cv_loss: str | None = None
@@ -61,14 +60,17 @@ class CrossValidatedTree[Pruned = Any](BaseTree[Pruned]):
         """
         check_choice("rule", self.rule, ("1se", "min"))
         check_cv(self.cv)
-        loss = self._checked_loss()
+        if isinstance(self, Classifier):
+            check_choice("cv_loss", self.cv_loss, ("brier", "error", "log_loss"))
+        elif self.cv_loss is not None:
+            check_choice("cv_loss", self.cv_loss, REGRESSION)
+        loss = self.cv_loss or self.criterion
         y, sample_weight, groups = aligned_rows(X, y, sample_weight, groups)
         data = self._training(X, y, sample_weight, groups)
         with data as training, progress_bar(self.verbose) as report:
             n_folds = training.make_folds(self.cv, X, y, groups)
-            if loss in REGRESSION:
-                name = "criterion" if self.cv_loss is None else "cv_loss"
-                check_targets(loss, training.target_range, name)
+            if self.cv_loss in REGRESSION:
+                check_targets(loss, training.target_range, "cv_loss")
             tree = training.grow(lambda fraction: report(fraction / (n_folds + 1)))
             exponent = _loss_exponent(tree, loss, max(map(abs, training.target_range())))
             links, scores = self._score_folds(tree, training, n_folds, loss, exponent, report)
@@ -89,17 +91,12 @@ class CrossValidatedTree[Pruned = Any](BaseTree[Pruned]):
         self._set_fitted(chosen, y, training, ccp_alpha_=alpha, cv_results_=results)
         return self
 
-    def _checked_loss(self) -> str:
-        if isinstance(self, Classifier):
-            return check_choice("cv_loss", self.cv_loss, ("brier", "error", "log_loss"))
-        name = "criterion" if self.cv_loss is None else "cv_loss"
-        return check_choice(name, getattr(self, name), REGRESSION)
-
     def _score_folds(
         self, tree: Tree, training: Training, n_folds: int, loss: str, exponent: int, report: Report
     ) -> tuple[WeakestLinks, list[FoldScore]]:
         # Folds run in parallel, because one fold's serial steps then overlap another's.
-        n_parallel, finished = max(1, min(training.n_threads, n_folds)), list[int]()
+        n_parallel = max(1, min(training.n_threads, n_folds))
+        finished: list[int] = []
 
         def report_folds(fraction: float = 0) -> None:
             if get_ident() == caller:
@@ -152,9 +149,7 @@ def _mean_losses(
 
 
 @with_parameters
-class DecisionTreeClassifierCV(
-    Classifier[DecisionTreeClassifier], CrossValidatedTree[DecisionTreeClassifier]
-):
+class DecisionTreeClassifierCV(Classifier, CrossValidatedTree):
     """An exact classification tree, pruned to the size that cross-validation picks.
 
     Parameters
@@ -188,14 +183,9 @@ class DecisionTreeClassifierCV(
 
     cv_loss: Literal["brier", "error", "log_loss"] = "brier"
 
-    def _unfitted_plain(self) -> DecisionTreeClassifier:
-        return DecisionTreeClassifier()
-
 
 @with_parameters
-class DecisionTreeRegressorCV(
-    Regressor[DecisionTreeRegressor], CrossValidatedTree[DecisionTreeRegressor]
-):
+class DecisionTreeRegressorCV(Regressor, CrossValidatedTree):
     """An exact regression tree, pruned to the size that cross-validation picks.
 
     Parameters
@@ -223,6 +213,3 @@ class DecisionTreeRegressorCV(
     """
 
     cv_loss: RegressionCriterion | None = None
-
-    def _unfitted_plain(self) -> DecisionTreeRegressor:
-        return DecisionTreeRegressor()

@@ -1,9 +1,8 @@
 """An estimator's constructor, generated from the parameters that its class declares."""
 
 from dataclasses import make_dataclass
-from functools import cache
-from inspect import get_annotations, signature
-from typing import Any, dataclass_transform
+from inspect import get_annotations
+from typing import dataclass_transform
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -22,10 +21,3 @@ def with_parameters[T](cls: type[T]) -> type[T]:
     template = make_dataclass(cls.__name__, fields.values(), kw_only=True, eq=False, repr=False)
     cls.__init__ = vars(template)["__init__"]  # type: ignore[method-assign]
     return cls
-
-
-@cache
-def defaults_of(cls: Any) -> dict[str, Any]:
-    # From the signature, so that a subclass may write its own constructor.
-    parameters = sorted(signature(cls).parameters.items())
-    return {name: p.default for name, p in parameters if p.kind != p.VAR_KEYWORD}

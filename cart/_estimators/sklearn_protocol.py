@@ -1,9 +1,9 @@
 """scikit-learn's parameters, tags and metadata routing, without a dependency on it."""
 
+from functools import cache
 from inspect import signature
 from typing import Any, ClassVar, Self
 
-from cart._estimators.parameters import defaults_of
 from cart._utils.pickling import Public
 
 UNCHANGED = "$UNCHANGED$"  # scikit-learn's marker for a request that is left as it is.
@@ -13,9 +13,12 @@ METADATA = ("sample_weight", "groups")
 class SklearnEstimator(metaclass=Public):
     _estimator_type: ClassVar[str]
 
-    @property
-    def _defaults(self) -> dict[str, Any]:
-        return defaults_of(type(self))
+    @classmethod
+    @cache
+    def _defaults(cls) -> dict[str, Any]:
+        # From the signature, so that a subclass may write its own constructor.
+        parameters = sorted(signature(cls).parameters.items())
+        return {name: p.default for name, p in parameters if p.kind != p.VAR_KEYWORD}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters by name.
@@ -29,7 +32,7 @@ class SklearnEstimator(metaclass=Public):
         -------
         dict
         """
-        return {name: getattr(self, name) for name in self._defaults}
+        return {name: getattr(self, name) for name in self._defaults()}
 
     def set_params(self, **parameters: Any) -> Self:
         """Set parameters by name, and return the estimator. `fit` checks their values.
@@ -43,7 +46,7 @@ class SklearnEstimator(metaclass=Public):
         -------
         self
         """
-        known = self._defaults
+        known = self._defaults()
         if unknown := parameters.keys() - known.keys():
             raise ValueError(
                 f"Invalid parameter {min(unknown)!r} for {type(self).__name__}. "
@@ -57,7 +60,7 @@ class SklearnEstimator(metaclass=Public):
         changed = (
             f"{name}={value!r}"
             for name, value in self.get_params().items()
-            if repr(value) != repr(self._defaults[name])
+            if repr(value) != repr(self._defaults()[name])
         )
         return f"{type(self).__name__}({', '.join(changed)})"
 

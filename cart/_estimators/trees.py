@@ -1,17 +1,99 @@
-"""The classifier and the regressor."""
+"""The classifier and the regressor, and the bases that they share with the CV estimators."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self, overload
 
+import numpy as np
+
+from cart._engine.parameters import ClassCriterion, RegressionCriterion
 from cart._estimators.alignment import aligned_rows
-from cart._estimators.base import BaseTree
+from cart._estimators.base import BaseTree, DaskCollection
 from cart._estimators.parameters import with_parameters
-from cart._estimators.prediction import Classifier, Regressor
+from cart._estimators.scores import accuracy, r_squared
+from cart._input.sources import is_lazy
+from cart._model.class_table import Floats
 from cart._utils.checks import check_number
 from cart._utils.progress import progress_bar
 
 
 @with_parameters
-class PlainTree[Pruned](BaseTree[Pruned]):
+class Classifier(BaseTree["DecisionTreeClassifier"]):
+    criterion: ClassCriterion = "gini"
+    class_weight: Any = None
+    max_p_value: float | None = None
+    priors: Any = None
+    cost_matrix: Any = None
+    ccp_risk: Literal["impurity", "error"] = "impurity"
+
+    _estimator_type = "classifier"
+    _metric = accuracy
+
+    # "| Any" stands for the list that several outputs give, without making every caller check.
+    @overload
+    def predict_proba(self, X: DaskCollection, check_input: bool = True) -> Any: ...
+    @overload
+    def predict_proba(self, X: object, check_input: bool = True) -> Floats | Any: ...
+    def predict_proba(
+        self, X: Any, check_input: bool = True
+    ) -> Floats | list[Floats] | DaskCollection:
+        """Return the probability of each of `classes_` in each row's leaf, priors included.
+
+        Parameters
+        ----------
+        X, check_input
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes), or a list with one for each output
+        """
+        if is_lazy(X):
+            return self._lazily("predict_proba", X)
+        table = self._tree()._probabilities(self._read(X), self._count_threads)
+        if self.n_outputs_ == 1:
+            return table
+        starts = range(0, table.shape[1], self.tree_.max_n_classes)
+        return [table[:, at : at + n] for at, n in zip(starts, self.n_classes_, strict=True)]
+
+    @overload
+    def predict_log_proba(self, X: DaskCollection) -> Any: ...
+    @overload
+    def predict_log_proba(self, X: object) -> Floats | Any: ...
+    def predict_log_proba(self, X: Any) -> Floats | list[Floats] | DaskCollection:
+        """Return the natural logarithm of `predict_proba`, which is -inf for a probability of 0.
+
+        Parameters
+        ----------
+        X : table
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes), or a list with one for each output
+        """
+        if is_lazy(X):
+            return self._lazily("predict_log_proba", X)
+        result = self.predict_proba(X)
+        with np.errstate(divide="ignore"):
+            return np.log(result) if self.n_outputs_ == 1 else list(map(np.log, result))
+
+    def _unfitted_plain(self) -> DecisionTreeClassifier:
+        return DecisionTreeClassifier()
+
+
+@with_parameters
+class Regressor(BaseTree["DecisionTreeRegressor"]):
+    criterion: RegressionCriterion = "squared_error"
+
+    _estimator_type = "regressor"
+    _metric = r_squared
+    class_weight = None  # Not a parameter, but scikit-learn's regressor has the attribute.
+
+    def _unfitted_plain(self) -> DecisionTreeRegressor:
+        return DecisionTreeRegressor()
+
+
+@with_parameters
+class PlainTree(BaseTree):
     ccp_alpha: float = 0.0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
@@ -45,9 +127,7 @@ class PlainTree[Pruned](BaseTree[Pruned]):
 
 
 @with_parameters
-class DecisionTreeClassifier(
-    Classifier["DecisionTreeClassifier"], PlainTree["DecisionTreeClassifier"]
-):
+class DecisionTreeClassifier(Classifier, PlainTree):
     """An exact classification tree.
 
     Parameters
@@ -126,12 +206,9 @@ class DecisionTreeClassifier(
     ['low', 'high']
     """
 
-    def _unfitted_plain(self) -> DecisionTreeClassifier:
-        return DecisionTreeClassifier()
-
 
 @with_parameters
-class DecisionTreeRegressor(Regressor["DecisionTreeRegressor"], PlainTree["DecisionTreeRegressor"]):
+class DecisionTreeRegressor(Regressor, PlainTree):
     """An exact regression tree.
 
     Parameters
@@ -154,6 +231,3 @@ class DecisionTreeRegressor(Regressor["DecisionTreeRegressor"], PlainTree["Decis
     >>> model.prune(n_leaves=2).predict([[1], [7]])
     array([15., 90.])
     """
-
-    def _unfitted_plain(self) -> DecisionTreeRegressor:
-        return DecisionTreeRegressor()

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from cart._estimators.prediction import Classifier
 from cart._estimators.scores import are_right
+from cart._estimators.trees import Classifier
 from cart._utils.checks import check_probability, is_count, refuse
 from cart._utils.optional_imports import import_extra
 

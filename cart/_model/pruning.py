@@ -51,8 +51,8 @@ class WeakestLinks:
         self.alphas = np.append(0, alphas[is_first].clip(SMALLEST))
         self.split_steps = np.empty(len(alphas), np.intp)  # The step at which each collapses.
         self.split_steps[order] = is_first.cumsum()
-        self.n_leaves = tree.n_leaves - np.r_[0, np.flatnonzero(is_first)[1:], len(alphas)]
-        self.n_leaves = self.n_leaves[: len(self.alphas)]
+        n_collapsed = np.flatnonzero(np.append(is_first, True))  # By the end of each step.
+        self.n_leaves = tree.n_leaves - n_collapsed
 
     @cached_property
     def ccp_alphas(self) -> Floats:

@@ -27,7 +27,7 @@ def tree_state(tree: TreeArrays) -> dict[str, Any]:
     factors = tree._class_factors
     return {
         "nodes": _fields(tree._nodes),
-        "annexes": {name: _fields(items) for name, items in tree._side_tables.items()},
+        "annexes": {name: _fields(entries) for name, entries in tree._side_tables.items()},
         "schema": tree._schema.state(),
         "n_classes": list(tree._n_classes),
         "n_outputs": tree.n_outputs,

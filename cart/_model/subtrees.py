@@ -24,8 +24,8 @@ def subtree(
         nodes[field][~is_split[kept]] = value
 
     tables, keeps_entries = {}, {"values": is_kept, "class_weights": is_kept & ~is_split}
-    for name, items in tree._side_tables.items():
-        tables[name] = items[keeps_entries.get(name, is_split)[items["node"]]]
+    for name, entries in tree._side_tables.items():
+        tables[name] = entries[keeps_entries.get(name, is_split)[entries["node"]]]
         tables[name]["node"] = new_index[tables[name]["node"]]
     if tree._n_classes and merges_leaves:
         tables["class_weights"] = _merged_class_weights(tree, new_index)

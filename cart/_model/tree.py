@@ -19,7 +19,7 @@ from cart._model.traversal import Traversal
 from cart._tree import Paths, checked_depths
 from cart._utils.optional_imports import import_extra
 from cart._utils.pickling import Public
-from cart._utils.threads import count_threads
+from cart._utils.threads import Threads, count_threads
 
 
 @dataclass(frozen=True)
@@ -111,17 +111,17 @@ class Tree(TreeArrays, metaclass=Public):
         list of Surrogate
         """
         result = []
-        for rule, item in enumerate(self._entries("surrogates", node), 1):
-            feature, below_goes_left = int(item["feature"]), not item["below_goes_right"]
-            left, right = self._categories(node, rule, feature, item["threshold"])
+        for rule, entry in enumerate(self._entries("surrogates", node), 1):
+            feature, below_goes_left = int(entry["feature"]), not entry["below_goes_right"]
+            left, right = self._categories(node, rule, feature, entry["threshold"])
             result.append(
                 Surrogate(
                     feature,
-                    np.nan if left or right else float(item["threshold"]),
+                    np.nan if left or right else float(entry["threshold"]),
                     below_goes_left,
                     *((left, right) if below_goes_left else (right, left)),
-                    float(item["agreement"]),
-                    float(item["adjusted"]),
+                    float(entry["agreement"]),
+                    float(entry["adjusted"]),
                 )
             )
         return result
@@ -202,9 +202,8 @@ class Tree(TreeArrays, metaclass=Public):
         ndarray of int
         """
         threads = partial(count_threads, None)
-        return self._predict_rows(
-            self._schema.read(X, "the tree", threads, self._used), None, threads
-        )
+        table = self._schema.read(X, "the tree", threads, self._used)
+        return self._predict_rows(table, None, threads)
 
     def predict(self, X: Any) -> Floats:
         """Return the `value` of each row's leaf.
@@ -234,9 +233,7 @@ class Tree(TreeArrays, metaclass=Public):
         return self._path_matrix(self.apply(X))
 
     @cached_property
-    def _predict_rows(
-        self,
-    ) -> Callable[[Table, NDArray[Any] | None, Callable[[], int]], NDArray[Any]]:
+    def _predict_rows(self) -> Callable[[Table, NDArray[Any] | None, Threads], NDArray[Any]]:
         return partial(predict_rows, CompactTree(self._traversal()))
 
     def _traversal(self) -> Traversal:
@@ -253,7 +250,7 @@ class Tree(TreeArrays, metaclass=Public):
         ones = np.ones(len(nodes), np.intp)
         return sparse.csr_matrix((ones, nodes, starts), shape=(len(leaves), self.node_count))
 
-    def _probabilities(self, table: Table, threads: Callable[[], int]) -> Floats:
+    def _probabilities(self, table: Table, threads: Threads) -> Floats:
         """For each row, the class probabilities of one output after another."""
         if self._classes.is_small:
             return self._predict_rows(table, self.value.reshape(self.node_count, -1), threads)
@@ -263,11 +260,11 @@ class Tree(TreeArrays, metaclass=Public):
 
     def _entries(self, side_table: str, node: int) -> NDArray[Any]:
         """A node's entries in the side table "level_sides" or "surrogates"."""
-        node, starts = range(self.node_count)[node], self._item_starts[side_table]
+        node, starts = range(self.node_count)[node], self._entry_starts[side_table]
         return self._side_tables[side_table][starts[node] : starts[node + 1]]
 
     @cached_property
-    def _item_starts(self) -> dict[str, NDArray[np.intp]]:
+    def _entry_starts(self) -> dict[str, NDArray[np.intp]]:
         nodes, names = np.arange(self.node_count + 1), ("level_sides", "surrogates")
         return {name: np.searchsorted(self._side_tables[name]["node"], nodes) for name in names}
 

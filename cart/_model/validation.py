@@ -28,9 +28,9 @@ def _check_indices(tree: TreeArrays) -> None:
     require(n_keys <= MAX_CLASSES or not tree._n_classes, "classes")
     require(0 < tree.n_outputs <= max(1, len(tree._n_classes), len(tables["values"])), "outputs")
     require(len(tree._n_classes) in (0, tree.n_outputs) and min(tree.n_classes) > 0, "outputs")
-    for name, items in tables.items():
-        require(_within(items["node"], tree.node_count), name)
-        require((np.diff(items["node"]) >= 0).all(), name)
+    for name, entries in tables.items():
+        require(_within(entries["node"], tree.node_count), name)
+        require((np.diff(entries["node"]) >= 0).all(), name)
     require(_within(tables["class_weights"]["key"], n_keys), "class_weights")
     require(_within(tables["surrogates"]["feature"], tree.n_features), "surrogates")
     if tree._n_classes:
