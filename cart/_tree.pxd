@@ -63,7 +63,7 @@ cdef struct Rule:
 
 
 cdef inline int side_of(Rule rule, double value) noexcept nogil:
-    # Every search, partition and traversal asks this function which way a row goes.
+    # This is the one definition of whether a row goes left, for training and for prediction.
     cdef int side
     if rule.category_sides != NULL:
         side = rule.category_sides[<intp> larger(value, 0.0)]

@@ -60,17 +60,17 @@ def encode_block(block: Block, encoding: Encoding) -> Partition:
 
 def _open(
     partition: Partition, state: State, encoding: Encoding, parameters: Parameters
-) -> tuple[Context, PartitionNode, Sample]:
+) -> tuple[PartitionNode, Sample]:
     table = encoding.table(partition.block)
     sample = Sample(None, 0, partition.block.targets, encoding.n_classes, state.weights)
     context = Context(table, sample, parameters, ThreadPool())
-    return context, PartitionNode(context, Bins(table, encoding.layout, partition.codes)), sample
+    return PartitionNode(context, Bins(table, encoding.layout, partition.codes)), sample
 
 
 def split_nodes(
     partition: Partition, state: State, shared: tuple[Encoding, Parameters], requests: list[Request]
 ) -> State:
-    _context, node, _ = _open(partition, state, *shared)  # The context must outlive the node.
+    node, _ = _open(partition, state, *shared)
     ids, splits = dict(state.ids), {}
     for key, _, *rule in requests:
         if (rows := ids.pop(key, None)) is not None:
@@ -86,7 +86,7 @@ def split_nodes(
 def answer(
     partition: Partition, state: State, shared: tuple[Encoding, Parameters], requests: list[Request]
 ) -> Answers:
-    _context, node, sample = _open(partition, state, *shared)
+    node, sample = _open(partition, state, *shared)
     answers, loaded = {}, None
     for index, (key, method, *arguments) in enumerate(requests):
         if method == "split" and key in state.splits:

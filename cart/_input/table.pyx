@@ -3,6 +3,7 @@
 import numpy as np
 
 cimport numpy as cnp
+from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport INFINITY, NAN, isfinite, isinf, ldexp
 from libc.stdlib cimport free
 from libc.string cimport memset
@@ -96,10 +97,13 @@ cdef class Table:
         cdef Table distinct = Table(len(values), 1)
         cdef double[:, ::1] pairs = np.empty((len(values), 2))
         cdef Exact* ranked_values = <Exact*> &pairs[0, 0]
+        cdef intp first, rank
         distinct.set_column(0, values)
-        with nogil:
-            for rank in range(distinct.n_rows):
-                ranked_values[rank] = read_exact(distinct, rank, 0)
+        for first in range(0, distinct.n_rows, 1 << 20):
+            PyErr_CheckSignals()
+            with nogil:
+                for rank in range(first, min(first + (1 << 20), distinct.n_rows)):
+                    ranked_values[rank] = read_exact(distinct, rank, 0)
         self.set_column(index, ranks, mask)
         self.arrays.append(pairs)
         self.columns[index].ranked_values = ranked_values

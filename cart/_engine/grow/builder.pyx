@@ -42,7 +42,7 @@ cdef class TreeBuilder:
     `parameters` must be resolved. For a subtree, `mean_bounds` come from the constraints above it.
     """
 
-    cdef Context context, surrogate_context
+    cdef Context context
     cdef object dataset, tuning
     cdef list arrays
     cdef RowBuffers buffers
@@ -69,7 +69,7 @@ cdef class TreeBuilder:
         stores = [NodeStore(self.root.statistics.count) for _ in range(pool.size)]
         self.grow(self.make_growers(stores), report)
         # Assembling needs memory, so everything else is released first.
-        self.context = self.surrogate_context = self.dataset = self.arrays = None
+        self.context = self.dataset = self.arrays = None
         return assemble(stores, pool)
 
     cdef int grow(self, list growers, report) except -1:
@@ -105,17 +105,16 @@ cdef class TreeBuilder:
             self.root.span = sparse_rows.root
         if max_leaves:
             cutoff = PriorityCutoff(max_leaves, n_rows, self.root.statistics.exponent, context.pool)
-        if context.config.missing != LEARN:
-            self.surrogate_context = surrogate_context(context)
+        for_surrogates = None if context.config.missing == LEARN else surrogate_context(context)
 
         cdef LargeNodeStep large
         growers, shared = [], OpenNodes(context.pool, rows.count)
         for store in stores:
             large = LargeNodeStep(context, None, bins, sparse_rows, self.tuning)
             large.store, large.cutoff, large.buffers, large.plan = store, cutoff, self.buffers, plan
-            if self.surrogate_context is not None:
+            if for_surrogates is not None:
                 large.surrogates = SurrogateSearch(
-                    self.surrogate_context, store, bins, plan.sort_rows, self.tuning
+                    for_surrogates, store, bins, plan.sort_rows, self.tuning
                 )
             growers.append(Grower(context, large, SmallNodeStep(context, large), shared))
         return growers

@@ -22,30 +22,29 @@ cdef class SmallNodeStep(NodeStep):
 
     cdef int grow_subtree(self, const OpenNode* root, Rows rows) except -1 nogil:
         # Nodes are grown in preorder, so they are written one after another in one fragment.
-        cdef OpenNode node = root[0]
-        cdef OpenNode children[2]
-        cdef intp index = 0, n_waiting = 0
+        cdef intp index = 0, top = 0
+        cdef OpenNode* node
         self.store.open_fragment(root.position.start, root.position.depth, 2 * rows.count - 1)
-        node.position.start, node.parent = 0, -1
-        copy_rows(self, &node, rows)
-        while True:
+        self.reserve(&self.stack, 3 * sizeof(OpenNode))
+        self.stack[0] = root[0]
+        self.stack.position.start, self.stack.parent = 0, -1
+        copy_rows(self, self.stack, rows)
+        while top >= 0:
+            if top + 3 > self.stack_capacity:
+                self.reserve(&self.stack, (2 * top + 64) * sizeof(OpenNode))
+                self.stack_capacity = 2 * top + 64
+            node = self.stack + top
             if node.parent >= 0:
                 self.store.nodes[node.parent].to_right = index - node.parent
-            if self.expand(&node, index, children):
-                if n_waiting == self.stack_capacity:
-                    self.reserve(&self.stack, (2 * n_waiting + 64) * sizeof(OpenNode))
-                    self.stack_capacity = 2 * n_waiting + 64
-                children[0].parent, children[1].parent = -1, index
-                node = children[0]
-                self.stack[n_waiting] = children[1]
-                n_waiting += 1
-            elif n_waiting:
-                n_waiting -= 1
-                node = self.stack[n_waiting]
+            if self.expand(node, index, node + 1):
+                node[0] = node[2]  # The right child waits below the left.
+                node[0].parent, node[1].parent = index, -1
+                top += 1
             else:
-                self.store.close_fragment(index + 1)
-                return 0
+                top -= 1
             index += 1
+        self.store.close_fragment(index)
+        return 0
 
     cdef int choose_split(self, OpenNode* node) except -1 nogil:
         cdef Split* split = &self.splitter.best.split
@@ -67,13 +66,12 @@ cdef class SmallNodeStep(NodeStep):
         if sides != NULL:
             for i in range(rows.count):
                 sides_by_id[rows.ids[i]] = sides[i]
+                n_left -= sides[i]
         elif split.n_categories:
-            find_sides_by_category(self, split.column, rule, rows)
+            n_left -= find_sides_by_category(self, split.column, rule, rows)
         else:
-            find_sides_by_position(self, split, rule, rows.count)
+            n_left -= find_sides_by_position(self, split, rule, rows.count)
             neighbours[0] = self.neighbours
-        for i in range(rows.count):
-            n_left -= sides_by_id[rows.ids[i]]
         cdef intp left = 0, right = n_left
         for i in range(rows.count):
             side = sides_by_id[rows.ids[i]]
@@ -117,29 +115,33 @@ cdef int copy_rows(SmallNodeStep self, const OpenNode* root, Rows source) except
     return self.search.sort_columns(source)
 
 
-cdef void find_sides_by_category(
+cdef intp find_sides_by_category(
     SmallNodeStep self, intp column, Rule rule, Rows rows
 ) noexcept nogil:
+    # This function and the next return how many rows go right.
     cdef const uint32_t* categories = categories_of(self.search, column)
     cdef uint32_t missing = self.config.columns[column].n_categories, category
-    cdef intp i
+    cdef intp n_right = 0, side, i
     for i in range(rows.count):
         category = categories[rows.ids[i]]
-        self.sides_by_id[rows.ids[i]] = side_of(rule, NAN if category == missing else category)
+        side = side_of(rule, NAN if category == missing else category)
+        self.sides_by_id[rows.ids[i]] = side
+        n_right += side
+    return n_right
 
 
-cdef void find_sides_by_position(
+cdef intp find_sides_by_position(
     SmallNodeStep self, const Split* split, Rule rule, intp count
 ) noexcept nogil:
-    # A row's position in the sorted list stands in for its value.
+    # The rows that have a value are sorted, so those up to the threshold come first.
     cdef const uint32_t* entries = list_of(self.search, self.search.depth, split.column)
-    cdef intp n_present = count_present(entries, count), i
+    cdef intp n_present = count_present(entries, count), position = split.position, i
     cdef uint8_t* sides_by_id = self.sides_by_id
-    rule.threshold, rule.category_sides = split.position - 1, NULL
     for i in range(n_present):
-        sides_by_id[index_of(entries[i])] = side_of(rule, i)
+        sides_by_id[index_of(entries[i])] = i >= position
     for i in range(n_present, count):
-        sides_by_id[index_of(entries[i])] = side_of(rule, NAN)
+        sides_by_id[index_of(entries[i])] = rule.missing_side
+    return n_present - position + (count - n_present) * rule.missing_side
 
 
 cdef Neighbours read_neighbours(SmallNodeStep self, const Split* split) noexcept nogil:

@@ -6,17 +6,14 @@ from cart._engine.node.context cimport Context, Kernel, Rows
 from cart._engine.search.best_split cimport Split
 from cart._engine.search.column_search cimport ColumnSearch
 from cart._engine.search.histogram.search cimport HistogramSearch
-from cart._input.table cimport Table
 from cart._utils.common cimport intp
 
 
 cdef class SurrogateSearch(Kernel):
-    cdef Table table
     cdef NodeStore store
     cdef ColumnSearch sorting
     cdef HistogramSearch histogram_search  # None if the table has no bins.
     cdef intp sort_rows
-    cdef const double* weights
     cdef uint32_t* columns
     # The rows that the split can place, with their sides as their targets.
     cdef Rows placed

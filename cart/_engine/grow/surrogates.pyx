@@ -26,7 +26,7 @@ cdef Context surrogate_context(Context context):
     cdef Context own = Context.__new__(Context)
     cdef Config* config = &own.config
     own.table, own.pool, own.first_kernels = context.table, context.pool, {}
-    own.config, own.weights = context.config, context.case_weights
+    own.config, own.weights, own.arrays = context.config, context.case_weights, context.arrays
     config.criterion, config.missing = criterion_named("error_rate"), COUNT_AS_ERRORS
     config.n_classes, config.n_outputs, config.outputs = 2, 1, NULL
     config.output_width = config.record_width = CLASSES + 2
@@ -39,8 +39,7 @@ cdef class SurrogateSearch(Kernel):
     """`context` comes from `surrogate_context`. Nodes of over `sort_rows` rows use the bins."""
 
     def __cinit__(self, Context context, NodeStore store, bins, intp sort_rows, tuning):
-        self.table, self.weights, self.store = context.table, context.weights, store
-        self.sorting, self.sort_rows = ColumnSearch(context), sort_rows
+        self.store, self.sorting, self.sort_rows = store, ColumnSearch(context), sort_rows
         if bins is not None:
             self.histogram_search = HistogramSearch(context, self.sorting, bins, tuning, 0)
         self.reserve(&self.best, (self.config.max_surrogates + 1) * sizeof(Split))
@@ -58,7 +57,7 @@ cdef class SurrogateSearch(Kernel):
             scratch.ids[n_placed], scratch.targets[n_placed] = rows.ids[i], sides[i]
             self.waiting[i - n_placed] = i
             n_placed += sides[i] != UNDECIDED
-        self.placed = Rows(n_placed, scratch.ids, scratch.targets, self.weights)
+        self.placed = Rows(n_placed, scratch.ids, scratch.targets, self.context.weights)
         self.n_waiting, self.n_best = rows.count - n_placed, 0
         self.sorting.calculator.compute(self.placed, NULL, &self.node)
         self.sorting.calculator.prepare_search(self.config.criterion, self.placed, &self.node)
@@ -178,7 +177,7 @@ cdef int apply_surrogate(
     for i in range(self.n_waiting):
         row = self.waiting[i]
         side = exact_side_of(
-            rule, threshold.residual, read_exact(self.table, rows.ids[row], split.column)
+            rule, threshold.residual, read_exact(self.context.table, rows.ids[row], split.column)
         )
         if side == UNDECIDED:
             self.waiting[n_waiting] = row

@@ -61,11 +61,13 @@ cdef class Context(Buffers):
     cdef const double* case_weights
     cdef double* x_log_x
     cdef tuple arrays
-    cdef dict first_kernels
+    cdef dict first_kernels  # For each class, a weak reference to thread 0's instance.
 
 
 cdef class Kernel(Worker):
+    cdef Context context
     cdef const Config* config
+    cdef object __weakref__
 
 
 cdef inline uint64_t random_bits(uint64_t seed, RandomStream stream, uint64_t index) noexcept nogil:

@@ -1,5 +1,7 @@
 """What all the kernels that grow one tree have in common."""
 
+import weakref
+
 cimport numpy as cnp
 from libc.math cimport ceil, frexp, log
 
@@ -71,12 +73,12 @@ cdef class Context(Buffers):
 
 
 cdef class Kernel(Worker):
-    """The base of the engine's workers. The context must outlive them.
+    """The base of the engine's workers.
 
     The first instance of a class belongs to thread 0, the second to thread 1, and so on.
     """
 
     def __cinit__(self, Context context not None, *arguments):
-        first = context.first_kernels.setdefault(type(self), self)
+        first = context.first_kernels.setdefault(type(self), weakref.ref(self))()
         self.attach(context.pool, None if first is self else first)
-        self.config = &context.config
+        self.context, self.config = context, &context.config

@@ -4,7 +4,16 @@ from libc.float cimport DBL_MIN
 from libc.math cimport INFINITY, fabs, frexp, ldexp, log
 from libc.string cimport memset
 
-from cart._engine.criteria.criterion cimport CLASSES, COUNT, POSITIVES, WEIGHT, deviation, weight_of
+from cart._engine.criteria.criterion cimport (
+    CLASSES,
+    COUNT,
+    POSITIVES,
+    SQUARES,
+    SUM,
+    WEIGHT,
+    deviation,
+    weight_of,
+)
 from cart._engine.data.sorting cimport index_of, sort_indices
 from cart._engine.node.context cimport Config
 from cart._engine.node.records cimport target_of
@@ -28,7 +37,7 @@ cdef class StatisticsCalculator(Kernel):
         self.reserve(&self.outputs, config.n_outputs * sizeof(NodeStatistics))
         self.reserve_zeroed(&self.class_sums, config.n_classes * sizeof(Sum))
         self.reserve(&self.labels, (config.n_classes + 1) * sizeof(uint32_t))
-        self.reserve(&self.record, config.output_width * sizeof(double))
+        self.reserve(&self.record, (config.output_width + 1) * sizeof(double))
 
     cdef int compute(
         self, Rows rows, const TargetScaling* parent, NodeStatistics* node
@@ -307,8 +316,9 @@ cdef int centre_on_mean(StatisticsCalculator self, Rows rows, NodeStatistics* no
     if node.score > node.loss:  # The rounding of the mean outweighs the spread of the targets.
         node.scaling.centre += node.total / node.weight
         sum_deviations(self, rows, node, &sums)
-    cdef double[POSITIVES + 1] record = [rows.count, node.weight, node.total, node.squares, 1]
-    node.score = node.criterion.score(node, record, 0)
+    self.record[COUNT], self.record[WEIGHT], self.record[POSITIVES] = rows.count, node.weight, 1
+    self.record[SUM], self.record[SQUARES] = node.total, node.squares
+    node.score = node.criterion.score(node, self.record, 0)
     node.loss = self.sum_losses(rows, node.scaling) - node.score
     return 0
 

@@ -2,10 +2,10 @@
 
 from libc.math cimport INFINITY
 
-from cart._engine.criteria.criterion cimport TargetScaling, deviation, weight_of
+from cart._engine.criteria.criterion cimport TargetScaling, deviation
 from cart._engine.node.context cimport Rows
 from cart._engine.node.statistics cimport Sum, TargetSums
-from cart._utils.common cimport intp, larger, smaller, vectorised_void
+from cart._utils.common cimport inlined_void, intp, larger, smaller, vectorised_void
 
 cdef enum:
     LANES = 32  # Consecutive rows go to different sums, so that the loop vectorises.
@@ -79,7 +79,7 @@ cdef inline vectorised_void add_to_all_lanes(
     lanes[0] = own
 
 
-cdef inline void sum_in_lanes(
+cdef inline inlined_void sum_in_lanes(
     Rows rows, TargetScaling scaling, intp n_lanes, TargetSums* sums
 ) noexcept nogil:
     # `n_lanes` is 1 or LANES.
@@ -93,10 +93,12 @@ cdef inline void sum_in_lanes(
     if n_lanes > 1:
         add_to_all_lanes(&lanes, rows, scaling)
         first = rows.count - rows.count % LANES
-    for i in range(first, rows.count):
-        add_deviation(
-            &lanes, 0, scaling, rows.targets[i], is_weighted, weight_of(rows.weights, rows.ids[i])
-        )
+    if is_weighted:
+        for i in range(first, rows.count):
+            add_deviation(&lanes, 0, scaling, rows.targets[i], True, rows.weights[rows.ids[i]])
+    else:
+        for i in range(first, rows.count):
+            add_deviation(&lanes, 0, scaling, rows.targets[i], False, 1)
     sums.weight = join_lanes(&lanes.weight, n_lanes) if is_weighted else rows.count
     sums.total = join_lanes(&lanes.total, n_lanes)
     sums.squares = join_lanes(&lanes.squares, n_lanes)

@@ -60,7 +60,7 @@ cdef class HistogramBuilder(Kernel):
             1, min(MAX_GROUP_COLUMNS, MAX_GROUP_BYTES // (N_CODES * code_bytes))
         )
         if self.thread:
-            self.cache = (<HistogramBuilder> context.first_kernels[type(self)]).cache
+            self.cache = (<HistogramBuilder> context.first_kernels[type(self)]()).cache
             return
         cdef HistogramCache cache = HistogramCache()
         self.cache, cache.pool = cache, self.pool
