@@ -1,8 +1,12 @@
-"""Checks that an export can tell a column's categories apart."""
+"""What SQL and ONNX both need to know about a column's categories."""
 
 from collections.abc import Hashable, Iterable
 
 from cart._input.features import Feature
+
+
+def has_text(feature: Feature) -> bool:
+    return any(isinstance(category, str) for category in feature.named_categories)
 
 
 def check_distinct(feature: Feature, keys: Iterable[Hashable], export: str) -> None:

@@ -40,29 +40,29 @@ class Colours:
             n_shades = N_SHADES_IN_LEGEND if self.low < self.high else 1
             fractions = np.linspace(0, 1, n_shades).tolist()
             steps = [self.low * (1 - fraction) + self.high * fraction for fraction in fractions]
-            self.legend = [(number_text(step, 0), self.of_number(step)) for step in steps]
+            self.legend = [(number_text(step, 0), self.of_value(step)) for step in steps]
 
     def position(self, value: float) -> float:
         """Return 0 for the lowest leaf and 1 for the highest. Halving avoids overflow."""
         span = self.high / 2 - self.low / 2
         return min(max((value / 2 - self.low / 2) / span, 0), 1) if span else 0.5
 
-    def of_number(self, value: float) -> str:
-        return blend(LOWEST, self.darkest, self.position(value))
-
-    def of_node(self, node: int) -> str:
-        value = self.nodes.predictions[node, 0]
-        return self.of_class[value] if self.of_class else self.of_number(float(value))
+    def of_value(self, value: Any) -> str:
+        """Return the colour of a class's index or of a number."""
+        if self.of_class:
+            return self.of_class[int(value)]
+        return blend(LOWEST, self.darkest, self.position(float(value)))
 
     def tint(self, node: int) -> str:
         """Return the node's colour, made pale enough for black text."""
-        return blend("#ffffff", self.of_node(node), 0.22 if self.of_class else 0.4)
+        colour = self.of_value(self.nodes.predictions[node, 0])
+        return blend("#ffffff", colour, 0.22 if self.of_class else 0.4)
 
     def bar(self, node: int) -> list[tuple[float, str]]:
         """Return the length and colour of each part of a node's bar, whose full length is 1."""
         if not self.of_class:
-            length = 0.04 + 0.96 * self.position(float(self.nodes.predictions[node, 0]))
-            return [(length, self.of_node(node))]
+            value = float(self.nodes.predictions[node, 0])
+            return [(0.04 + 0.96 * self.position(value), self.of_value(value))]
         lengths: dict[str, float] = {}
         for colour, rate in zip(self.of_class, self.nodes.rates[node, 0].tolist(), strict=False):
             lengths[colour] = lengths.get(colour, 0) + rate

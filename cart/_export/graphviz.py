@@ -7,7 +7,7 @@ from typing import Any, Literal
 from cart._estimators.base import BaseTree
 from cart._export.colours import Colours
 from cart._inspect.conditions import ConditionFormat, fallback_note, wrap
-from cart._inspect.formatting import count_text
+from cart._inspect.formatting import leaves_text
 from cart._inspect.node_values import NodeValues, check_view_options
 from cart._inspect.splits import Splits
 from cart._utils.checks import check_choice
@@ -90,7 +90,7 @@ def export_graphviz(
         text += nodes.details(node, label, impurity, node_ids, proportion)
         style = f', fillcolor="{colours.tint(node)}"' if colours else ""
         if node in leaves and not splits.is_leaf(node):
-            text.append(f"splits into {count_text(splits.n_leaves[node], 'leaf', 'leaves')}")
+            text.append(f"splits into {leaves_text(splits.n_leaves[node])}")
             style += f', style="{",".join([*styles, "dashed"])}"'
         lines.append(f"{node} [label={_quoted(*text)}{style}];")
         if node:

@@ -80,7 +80,7 @@ def to_sklearn(model: BaseTree) -> Any:
 def _check_is_numeric(splits: Splits) -> None:
     if splits.has_surrogates:
         raise ValueError("to_sklearn cannot express surrogate splits. Fit with missing='learn'.")
-    for feature in map(splits.feature, splits.used_columns):
+    for feature in splits.used_features.values():
         if feature.kind not in ("number", "boolean"):
             held = "categories" if feature.categories else "times"
             raise ValueError(

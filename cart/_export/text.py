@@ -4,7 +4,7 @@ from typing import Any
 
 from cart._estimators.base import BaseTree
 from cart._inspect.conditions import ConditionFormat, rule_condition
-from cart._inspect.formatting import count_text, number_text, printable
+from cart._inspect.formatting import leaves_text, number_text, printable
 from cart._inspect.node_values import NodeValues, check_view_options
 from cart._inspect.splits import Split, Splits
 from cart._utils.checks import is_count, refuse
@@ -78,7 +78,7 @@ def export_text(
             if splits.is_leaf(node):
                 title = f"{'class' if nodes.labels else 'value'}: {nodes.prediction_text(node)}"
             else:
-                title = f"truncated branch of {count_text(splits.n_leaves[node], 'leaf', 'leaves')}"
+                title = f"truncated branch of {leaves_text(splits.n_leaves[node])}"
             write(depth, f"{title} ({', '.join(notes)})")
     return "".join(lines)
 

@@ -33,12 +33,10 @@ class Condition:
             categories = own | other if later.is_negated else other - own
         else:
             categories = own - other if later.is_negated else own & other
-        lows = [rule for rule in (self.above, later.above) if rule]
-        highs = [rule for rule in (self.at_most, later.at_most) if rule]
         return replace(
             later,
-            above=max(lows, key=lambda rule: rule.exact_threshold, default=None),
-            at_most=min(highs, key=lambda rule: rule.exact_threshold, default=None),
+            above=later.above or self.above,  # The later of two thresholds is the tighter.
+            at_most=later.at_most or self.at_most,
             categories=categories,
             is_negated=self.is_negated and later.is_negated,
             takes_missing=self.takes_missing and later.takes_missing,

@@ -60,7 +60,7 @@ def explain(model: BaseTree, X: Any) -> list[list[Step]]:
     [[Step(node=0, feature='x0', value=7, condition='x0 > 1.5', before=15.0, after=20.0)]]
     """
     splits, nodes = Splits(model), NodeValues(model)
-    columns, split_at = read_columns(splits, X, splits.tree._used), cache(splits.__getitem__)
+    columns, split_at = read_columns(splits, X, splits.used_features), cache(splits.__getitem__)
 
     @cache
     def branch(node: int, rank: int, is_left: bool) -> tuple[Condition, str, Any]:
@@ -75,8 +75,8 @@ def explain(model: BaseTree, X: Any) -> list[list[Step]]:
 
     def reason(node: int, is_left: bool, row: int) -> str:
         split = split_at(node)
-        problem = "missing" if columns[split.rule.column].is_missing[row] else "unseen here"
-        problem = f"{printable(split.rule.feature.name)} is {problem}"
+        state = "missing" if columns[split.rule.column].is_missing[row] else "unseen here"
+        cause = f"{printable(split.rule.feature.name)} is {state}"
         for rank, rule in enumerate((split.rule, *split.surrogates)):
             if columns[rule.column].is_missing[row]:
                 continue
@@ -87,8 +87,8 @@ def explain(model: BaseTree, X: Any) -> list[list[Step]]:
             if threshold is not None and (code <= threshold) != (is_left == rule.below_left):
                 # The value lies between the exact threshold and the rounded one.
                 text = ConditionFormat(is_exact=True).text(condition)
-            return f"{problem}, and {text}" if rank else text
-        return problem
+            return f"{cause}, and {text}" if rank else text
+        return cause
 
     def outcome(node: int) -> Any:
         return nodes.by_label(nodes.rates[node]) if nodes.labels else nodes.prediction(node)

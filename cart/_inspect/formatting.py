@@ -99,8 +99,8 @@ def percent_text(fraction: float, decimals: int = 0) -> str:
     return f"{fraction:.{decimals}%}"
 
 
-def count_text(count: int, one: str, many: str) -> str:
-    return f"{count:,} {one if count == 1 else many}"
+def leaves_text(count: int) -> str:
+    return "1 leaf" if count == 1 else f"{count:,} leaves"
 
 
 def printable(value: Any) -> str:

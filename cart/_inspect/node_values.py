@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cart._input.targets import read_targets
-from cart._inspect.formatting import count_text, number_text, percent_text, printable
+from cart._inspect.formatting import number_text, percent_text, printable
 from cart._inspect.splits import fitted_tree
 from cart._model.class_table import Floats
 from cart._utils.checks import is_count, refuse
@@ -87,7 +87,7 @@ class NodeValues:
         return ", ".join(texts)
 
     def size_text(self, node: int) -> str:
-        return count_text(self.rows[node], "row", "rows")
+        return "1 row" if self.rows[node] == 1 else f"{self.rows[node]:,} rows"
 
     def details(
         self, node: int, label: str, impurity: bool, node_ids: bool, proportion: bool
@@ -132,11 +132,10 @@ def read_y(nodes: NodeValues, y: Any, n_rows: int) -> NDArray[Any]:
     indices = values.astype(np.intp)
     for output, (known, given) in enumerate(zip(nodes.labels, targets.classes, strict=True)):
         index_of = {label: index for index, label in enumerate(known)}
-        unknown = [label for label in plain_labels(given) if label not in index_of]
-        if unknown:
-            raise ValueError(
-                f"y holds the label {unknown[0]!r}, which the model never saw. Drop such rows."
-            )
-        lookup = np.array([index_of[label] for label in plain_labels(given)], np.intp)
+        try:
+            lookup = np.array([index_of[label] for label in plain_labels(given)], np.intp)
+        except KeyError as unknown:
+            message = f"y holds the label {unknown}, which the model never saw. Drop such rows."
+            raise ValueError(message) from None
         indices[:, output] = lookup[indices[:, output]]
     return indices

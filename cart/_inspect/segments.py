@@ -67,28 +67,21 @@ def segments(model: BaseTree, X: Any = None, y: Any = None) -> list[Segment]:
     splits, nodes = Splits(model), NodeValues(model)
     if X is None and y is not None:
         raise ValueError("segments needs X to go with y.")
-    rows, means = nodes.rows, None
-    rates = nodes.rates if nodes.labels else None
-    total = rows[0]
+    rows, total, means = nodes.rows, nodes.rows[0], None
     if X is not None:
         leaves, y = model._call_aligned("apply", X, y)
         counts, total = np.bincount(leaves, minlength=len(rows)), len(leaves)
         rows = counts.tolist()
-        if y is not None and nodes.labels:
-            rates = _leaf_means(nodes, leaves, counts, y)
-        elif y is not None:
-            means = _leaf_means(nodes, leaves, counts, y)[:, :, 0]
-    return [
-        Segment(
-            leaf,
-            rule,
-            rows[leaf],
-            rows[leaf] / (total or 1),
-            nodes.prediction(leaf) if means is None else per_output(means[leaf].tolist()),
-            None if rates is None else nodes.by_label(rates[leaf]),
-        )
-        for leaf, rule in _rules(splits)
-    ]
+        means = None if y is None else _leaf_means(nodes, leaves, counts, y)
+    result = []
+    for leaf, rule in _rules(splits):
+        prediction, rates = nodes.prediction(leaf), None
+        if nodes.labels:
+            rates = nodes.by_label(nodes.rates[leaf] if means is None else means[leaf])
+        elif means is not None:
+            prediction = per_output(means[leaf, :, 0].tolist())
+        result.append(Segment(leaf, rule, rows[leaf], rows[leaf] / (total or 1), prediction, rates))
+    return result
 
 
 def _rules(splits: Splits) -> Iterator[tuple[int, str]]:

@@ -10,10 +10,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
+from heapq import heappop, heappush
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cart._estimators.base import BaseTree
 from cart._input.features import Feature
@@ -69,8 +69,10 @@ class Splits:
     """A tree's structure. Indexing it by an internal node gives that node's `Split`."""
 
     def __init__(self, model: Any, feature_names: Any = None) -> None:
+        self._model = model
         self.tree = tree = fitted_tree(model)
         self.rights: list[int] = tree.children_right.tolist()  # The left child is the next node.
+        self.internal_nodes = np.flatnonzero(tree._nodes["to_right"])
         self._names = None if feature_names is None else [str(name) for name in feature_names]
         if self._names is not None and len(self._names) != tree.n_features:
             raise ValueError(
@@ -82,12 +84,11 @@ class Splits:
     def __getitem__(self, node: int) -> Split:
         nodes = self.tree._nodes
         own, weights = nodes[node], nodes["weight"]
-        surrogates: tuple[Rule, ...] = ()
-        if self.has_surrogates:
-            surrogates = tuple(
-                self._rule(node, rank, item, 0.0, not item["below_goes_right"])
-                for rank, item in enumerate(self.tree._entries("surrogates", node), 1)
-            )
+        entries = self.tree._entries("surrogates", node) if self.has_surrogates else ()
+        surrogates = tuple(
+            self._rule(node, rank, item, 0.0, not item["below_goes_right"])
+            for rank, item in enumerate(entries, 1)
+        )
         return Split(
             self._rule(node, 0, own, float(own["margin"]), True),
             surrogates,
@@ -109,17 +110,16 @@ class Splits:
     def is_leaf(self, node: int) -> bool:
         return self.rights[node] < 0
 
+    def children(self, node: int) -> tuple[int, int]:
+        return node + 1, self.rights[node]
+
     def child(self, node: int, is_left: bool) -> int:
         return node + 1 if is_left else self.rights[node]
 
     @cached_property
-    def internal_nodes(self) -> NDArray[np.intp]:
-        return np.flatnonzero(self.tree._nodes["to_right"])
-
-    @cached_property
-    def used_columns(self) -> list[int]:
-        """The columns of the primary rules, without those that only surrogates use."""
-        return [int(column) for column in np.unique(self.tree.feature[self.internal_nodes])]
+    def used_features(self) -> dict[int, Feature]:
+        """By column, the features that the splits and their surrogates use."""
+        return {column: self.feature(column) for column in self.tree._used.tolist()}
 
     @cached_property
     def n_leaves(self) -> list[int]:
@@ -137,6 +137,20 @@ class Splits:
             yield entry
             if not self.is_leaf(node) and depth != max_depth:
                 stack += [(self.rights[node], node, depth + 1), (node + 1, node, depth + 1)]
+
+    def top_splits(self, n_leaves: int, max_depth: int | None = None) -> set[int]:
+        """Return the splits that pruning removes last, which make at most `n_leaves` leaves."""
+        pruning_step = self._model._links(self.tree).lifetimes()[0]
+        rows = self.tree.n_node_samples
+        chosen: set[int] = set()
+        heap = [(0, 0, 0, 0)]
+        while heap and len(chosen) + 1 < n_leaves:
+            *_, node, depth = heappop(heap)
+            if not self.is_leaf(node) and depth != max_depth:
+                chosen.add(node)
+                for child in self.children(node):
+                    heappush(heap, (-pruning_step[child], -rows[child], child, depth + 1))
+        return chosen
 
     def _rule(self, node: int, rank: int, record: Any, margin: float, below_left: bool) -> Rule:
         column, threshold = int(record["feature"]), float(record["threshold"])

@@ -7,9 +7,8 @@ from string import Template
 
 from cart._estimators.base import BaseTree
 from cart._export.colours import Colours
-from cart._export.top_splits import top_splits
 from cart._inspect.conditions import ConditionFormat, fallback_note
-from cart._inspect.formatting import count_text
+from cart._inspect.formatting import leaves_text
 from cart._inspect.node_values import NodeValues
 from cart._inspect.splits import Splits
 
@@ -37,7 +36,7 @@ def export_html(model: BaseTree) -> str:
     splits, node_values = Splits(model), NodeValues(model)
     colours = Colours(node_values, splits.tree.feature < 0)
     formatter = ConditionFormat(has_symbols=True, lists_seen=True)
-    opened = top_splits(model, splits, N_OPEN_LEAVES)
+    opened = splits.top_splits(N_OPEN_LEAVES)
     # A flat list, because browsers limit how deep elements may nest.
     nodes = [
         {
@@ -55,7 +54,7 @@ def export_html(model: BaseTree) -> str:
     ]
     page = Template(Path(__file__).with_name("template.html").read_text(encoding="utf-8"))
     return page.substitute(
-        summary=f"{count_text(splits.tree.n_leaves, 'leaf', 'leaves')}, {node_values.size_text(0)}",
+        summary=f"{leaves_text(splits.tree.n_leaves)}, {node_values.size_text(0)}",
         legend="".join(
             f'<span><i style="background:{colour}"></i>{escape(name)}</span>'
             for name, colour in colours.legend

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cart._estimators.base import BaseTree
-from cart._export.categories import check_distinct
+from cart._export.categories import check_distinct, has_text
 from cart._export.onnx.graph import Graph
 from cart._input.features import Feature
 from cart._input.raw import TIMES
@@ -64,19 +64,22 @@ def export_onnx(model: BaseTree) -> Any:
             "export_onnx cannot express surrogate splits. "
             "Fit with missing='learn', or use export_sql."
         )
-    columns = splits.used_columns or [0]  # A single leaf still needs the number of rows.
-    features = [splits.feature(column) for column in columns]
-    types = [_input_type(splits, column) for column in columns]
-    names, prefix = {feature.name for feature in features}, "_"
+    features = splits.used_features or {0: splits.feature(0)}  # One leaf still needs a row count.
+    types = {column: _input_type(splits, column) for column in features}
+    names, prefix = {feature.name for feature in features.values()}, "_"
     while any(name.startswith(prefix) for name in names):
         prefix += "_"
     graph = Graph(import_extra("onnx", "onnx", "export_onnx"), prefix)
     if tree._schema.naming:
-        cells = [_vector(graph, *pair, names) for pair in zip(features, types, strict=True)]
+        operands = {}
+        for column, feature in features.items():
+            name = feature.name or _unique_name("unnamed", names)
+            graph.add_input(name, types[column], ["N"], _note(feature, types[column]))
+            cells = graph.op("Unsqueeze", name, SECOND_AXIS)
+            operands[column] = _operand(graph, cells, feature, types[column])
     else:
-        cells, types = _matrix(graph, tree.n_features, columns, features, types)
-    operands = [_operand(graph, *each) for each in zip(cells, features, types, strict=True)]
-    leaves = _descend(graph, splits, dict(zip(columns, operands, strict=True)))
+        operands = _matrix_operands(graph, splits, types)
+    leaves = _descend(graph, splits, operands)
     _add_outputs(graph, model, graph.op("Squeeze", leaves, SECOND_AXIS), names)
     return graph.build_model()
 
@@ -85,16 +88,14 @@ def _input_type(splits: Splits, column: int) -> np.dtype[Any]:
     feature = splits.feature(column)
     if feature.kind in TIMES:
         return INT64
-    has_text = any(isinstance(category, str) for category in feature.named_categories)
-    if has_text or feature.kind == "id" or (feature.pools and feature.origin != "number"):
+    if has_text(feature) or feature.kind == "id" or (feature.pools and feature.origin != "number"):
         return TEXT
     integers: list[Any] = [category for category in feature.categories if isinstance(category, int)]
     if feature.is_whole:
         thresholds = splits.tree.threshold[splits.tree.feature == column]
         integers = thresholds[np.isfinite(thresholds)].tolist()
-    if max(map(abs, integers), default=0) < MAX_EXACT_INTEGER:
-        return DOUBLE
-    if any(isinstance(category, float) for category in feature.categories):
+    has_floats = any(isinstance(category, float) for category in feature.categories)
+    if has_floats or max(map(abs, integers), default=0) < MAX_EXACT_INTEGER:
         return DOUBLE
     return INT64 if max(integers) < 2**63 else UINT64
 
@@ -120,28 +121,23 @@ def _note(feature: Feature, dtype: np.dtype[Any]) -> str:
     return f"{unit}A missing value is {repr(marker) if dtype == TEXT else marker}."
 
 
-def _vector(graph: Graph, feature: Feature, dtype: np.dtype[Any], names: set[str]) -> str:
-    name = feature.name or _unique_name("unnamed", names)
-    graph.add_input(name, dtype, ["N"], _note(feature, dtype))
-    return graph.op("Unsqueeze", name, SECOND_AXIS)
-
-
-def _matrix(
-    graph: Graph, width: int, columns: list[int], features: list[Feature], types: list[Any]
-) -> tuple[list[str], list[Any]]:
+def _matrix_operands(graph: Graph, splits: Splits, types: dict[int, Any]) -> dict[int, Operand]:
     """Add the one input of an array, as text if no other type fits. Return its columns."""
-    integers = set(types) & set(MISSING_INTEGERS)
-    pairs = list(zip(features, types, strict=True))
-    if len(integers) == 1 and all(own.is_whole or dtype in integers for own, dtype in pairs):
-        types = [*integers] * len(types)
-    shared = types[0] if len(set(types)) == 1 else TEXT
-    notes = [f"{own.name}: {_note(own, dtype)}" for own, dtype in zip(features, types, strict=True)]
-    graph.add_input("X", shared, ["N", width], " ".join(notes))
-    cells = [graph.op("Gather", "X", np.array([column], np.int64), axis=1) for column in columns]
-    return [
-        own if dtype == shared else graph.cast(own, dtype)
-        for own, dtype in zip(cells, types, strict=True)
-    ], types
+    integers = set(types.values()) & set(MISSING_INTEGERS)
+    are_whole = (splits.feature(own).is_whole or types[own] in integers for own in types)
+    if len(integers) == 1 and all(are_whole):
+        types = dict.fromkeys(types, integers.pop())
+    distinct = set(types.values())
+    shared = distinct.pop() if len(distinct) == 1 else TEXT
+    operands, notes = {}, []
+    for column, dtype in types.items():
+        feature = splits.feature(column)
+        notes.append(f"{feature.name}: {_note(feature, dtype)}")
+        cells = graph.op("Gather", "X", np.array([column], np.int64), axis=1)
+        cells = cells if dtype == shared else graph.cast(cells, dtype)
+        operands[column] = _operand(graph, cells, feature, dtype)
+    graph.add_input("X", shared, ["N", splits.tree.n_features], " ".join(notes))
+    return operands
 
 
 def _operand(graph: Graph, cells: str, feature: Feature, dtype: np.dtype[Any]) -> Operand:
@@ -188,7 +184,7 @@ def _descend(graph: Graph, splits: Splits, operands: dict[int, Operand]) -> str:
     for node in splits.internal_nodes.tolist():
         split = splits[node]
         rule = split.rule
-        children[2 * node : 2 * node + 2] = node + 1, splits.rights[node]
+        children[2 * node : 2 * node + 2] = splits.children(node)
         operand_index[node], missing_right[node] = positions[rule.column], not split.missing_left
         if rule.feature.categories:
             # The threshold sends all categories where unseen ones go. A table lists exceptions.
@@ -199,6 +195,8 @@ def _descend(graph: Graph, splits: Splits, operands: dict[int, Operand]) -> str:
         else:
             thresholds[:, node] = _threshold_parts(rule, operands[rule.column])
 
+    first = next(iter(operands.values()))
+    roots = graph.op("Expand", np.int64(0), graph.op("Shape", first.value))
     body = Graph(graph.onnx, f"{graph.prefix}step")
     op = body.op
     body.add_input(f"{body.prefix}_index", INT64, [])
@@ -209,7 +207,7 @@ def _descend(graph: Graph, splits: Splits, operands: dict[int, Operand]) -> str:
     value = op("GatherElements", values, position, axis=1)
     right = op("Greater", value, threshold)
     if any(each.low for each in operands.values()):
-        zeros = graph.cast(_zeros(graph, next(iter(operands.values())).value), DOUBLE)
+        zeros = graph.cast(roots, DOUBLE)
         lows = graph.op("Concat", *(each.low or zeros for each in operands.values()), axis=1)
         low = op("GatherElements", lows, position, axis=1)
         is_over = op("Greater", low, op("Gather", thresholds[1], at))
@@ -223,13 +221,8 @@ def _descend(graph: Graph, splits: Splits, operands: dict[int, Operand]) -> str:
     child = op("Gather", children, op("Add", op("Add", at, at), body.cast(right, INT64)))
     body.add_output(f"{body.prefix}_keep_going_out", keep_going, bool, [])
     body.add_output(f"{body.prefix}_child", child, INT64, ["N", 1])
-    roots = _zeros(graph, next(iter(operands.values())).value)
     n_steps = np.int64(max(splits.tree.max_depth, 1))
     return graph.op("Loop", n_steps, np.True_, roots, body=body.build("step"))
-
-
-def _zeros(graph: Graph, like: str) -> str:
-    return graph.op("Expand", np.int64(0), graph.op("Shape", like))
 
 
 def _add_outputs(graph: Graph, model: Any, leaves: str, taken: set[str]) -> None:

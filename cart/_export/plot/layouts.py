@@ -19,6 +19,7 @@ class DrawnNode:
     node: int
     parent: DrawnNode | None
     label: list[str]  # The text on the edge that leads to it.
+    title: str
     details: list[str]
     children: list[DrawnNode] = field(default_factory=list)
     x: float = 0
@@ -40,7 +41,7 @@ class Layout(ABC):
         self.nodes = self.colours.nodes
         self.leaves = [item for item in self.shown if not item.children]
         self.em, self.line = self.canvas.font_size, self.canvas.line
-        self.titles = {item.node: self.nodes.prediction_text(item.node) for item in self.leaves}
+        self.title_width = self.canvas.width(*(item.title for item in self.leaves), is_bold=True)
 
     @abstractmethod
     def arrange(self) -> tuple[float, float]:
@@ -97,7 +98,8 @@ class Layout(ABC):
         positions: dict[int, float] = {}
         for item in reversed(self.shown):
             start, band, half = starts[item.node], bands[item.node], sizes[item.node] / 2
-            middle = sum(positions[child.node] for child in item.children) / 2 or start + band / 2
+            below = [positions[child.node] for child in item.children]
+            middle = sum(below) / 2 if below else start + band / 2
             positions[item.node] = min(max(middle, start + half), start + band - half)
         return positions, bands[0] + spacing
 
@@ -128,8 +130,7 @@ class TopDown(Layout):
     def arrange(self) -> tuple[float, float]:
         canvas, em = self.canvas, self.em
         details = [line for item in self.leaves for line in item.details]
-        widest = max(canvas.width(*self.titles.values(), is_bold=True), canvas.width(*details))
-        self.box_width = max(widest, 4 * em) + 1.2 * em
+        self.box_width = max(self.title_width, canvas.width(*details), 4 * em) + 1.2 * em
         self.box_height = (max(len(item.details) for item in self.leaves) + 2.7) * self.line
         positions, width = self.spread(0, self.box_width, em)
         root_y = self.label_size(self.shown[0])[1] + 2.3 * em
@@ -157,7 +158,7 @@ class TopDown(Layout):
     def draw_leaf(self, item: DrawnNode) -> None:
         canvas, left, inset = self.canvas, item.x - self.box_width / 2, 0.6 * self.em
         self.draw_frame(item, left, item.y, self.box_width, self.box_height)
-        canvas.text(item.x, item.y + 0.9 * self.line, self.titles[item.node], weight="bold")
+        canvas.text(item.x, item.y + 0.9 * self.line, item.title, weight="bold")
         bar = self.colours.bar(item.node)
         canvas.bar(left + inset, item.y + 1.9 * self.line, self.box_width - 2 * inset, bar)
         for number, line in enumerate(item.details):
@@ -171,7 +172,6 @@ class Sideways(Layout):
     def arrange(self) -> tuple[float, float]:
         canvas, em = self.canvas, self.em
         columns = list(zip_longest(*(item.details for item in self.leaves), fillvalue=""))
-        self.title_width = canvas.width(*self.titles.values(), is_bold=True)
         self.widths, n_columns = [canvas.width(*column) for column in columns], len(columns)
         self.box_width = self.title_width + sum(self.widths) + (self.bar_width + n_columns + 2) * em
         self.box_height = self.line + 0.5 * em
@@ -198,7 +198,7 @@ class Sideways(Layout):
     def draw_leaf(self, item: DrawnNode) -> None:
         canvas, em, x = self.canvas, self.em, item.x + self.em / 2
         self.draw_frame(item, item.x, item.y - self.box_height / 2, self.box_width, self.box_height)
-        canvas.text(x, item.y, self.titles[item.node], "left", weight="bold")
+        canvas.text(x, item.y, item.title, "left", weight="bold")
         x += self.title_width + em
         canvas.bar(x, item.y, self.bar_width * em, self.colours.bar(item.node))
         x += self.bar_width * em

@@ -53,7 +53,7 @@ def plot_partition(model: BaseTree, X: Any, y: Any, features: Any = None, *, ax:
     """
     splits, nodes = Splits(model), NodeValues(model)
     plotted = _plotted_columns(splits, features)
-    columns = read_columns(splits, X, [*plotted, *splits.tree._used])
+    columns = read_columns(splits, X, [*plotted, *splits.used_features])
     leaves, y = model._call_aligned("apply", X, y)
     targets = read_y(nodes, y, len(leaves))[:, 0]
     scales = [Scale(splits.feature(index), columns[index]) for index in plotted]
@@ -86,8 +86,7 @@ def plot_partition(model: BaseTree, X: Any, y: Any, features: Any = None, *, ax:
         points.append(targets[rows])
         ax.hlines(*zip(*steps, strict=True), color=BLACK, linewidth=2, zorder=3)
         ax.set_ylabel("Target, and the prediction as a line")
-    colour_of = colours.of_class.__getitem__ if nodes.labels else colours.of_number
-    fills = [colour_of(target) for target in targets[rows].tolist()]
+    fills = [colours.of_value(target) for target in targets[rows].tolist()]
     edges = "white" if nodes.labels else GREY
     ax.scatter(*points, c=fills or None, s=16, edgecolors=edges, linewidths=0.3, zorder=2)
     for scale, axis in zip(scales, (ax.xaxis, ax.yaxis), strict=False):
@@ -95,10 +94,10 @@ def plot_partition(model: BaseTree, X: Any, y: Any, features: Any = None, *, ax:
         ax.set(**{f"{axis.axis_name}lim": scale.position(np.array(scale.limits))})
 
     keys = [matplotlib("patches").Patch(color=colour) for _, colour in colours.legend]
-    legend = ax.legend(keys, ["key"] * len(keys), framealpha=0.9, loc="best")
-    for text, (name, _) in zip(legend.get_texts(), colours.legend, strict=True):
-        text.set(text=name, **PLAIN_TEXT)
-    if set(splits.used_columns) - set(plotted):
+    legend = ax.legend(keys, [name for name, _ in colours.legend], framealpha=0.9, loc="best")
+    for text in legend.get_texts():
+        text.set(**PLAIN_TEXT)
+    if not np.isin(splits.tree.feature[splits.internal_nodes], plotted).all():
         note = "Regions are for the median or most frequent value of the other columns"
         ax.set_title(note, loc="left", fontsize="small", color=GREY)
     return ax
@@ -156,7 +155,8 @@ def _plotted_columns(splits: Splits, given: Any) -> list[int]:
     tree = splits.tree
     if given is None:
         importances = tree.compute_feature_importances()
-        best = sorted(splits.used_columns, key=lambda index: -importances[index])[:2]
+        used = np.unique(tree.feature[splits.internal_nodes]).tolist()
+        best = sorted(used, key=lambda index: -importances[index])[:2]
         usable = (index for index in range(tree.n_features) if splits.feature(index).kind != "id")
         given = sorted(best) or list(islice(usable, 1))
         if not given:
@@ -184,7 +184,7 @@ def _regions(splits: Splits, whole: Region) -> Iterator[tuple[int, Region]]:
         split = splits[node]
         for rule in (split.rule, *split.surrogates):
             *sides, undecided = _split_spans(rule, region[rule.column])
-            for child, spans in zip((node + 1, splits.rights[node]), sides, strict=True):
+            for child, spans in zip(splits.children(node), sides, strict=True):
                 if spans:
                     stack.append((child, region | {rule.column: spans}))
             region = region | {rule.column: undecided}

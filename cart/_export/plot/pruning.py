@@ -5,7 +5,7 @@ from typing import Any
 from cart._estimators.cross_validated import CrossValidatedTree
 from cart._export.colours import CLASS_COLOURS
 from cart._export.plot.canvas import GREY, matplotlib
-from cart._inspect.formatting import count_text
+from cart._inspect.formatting import leaves_text
 from cart._inspect.splits import fitted_tree
 
 MAX_MARKED_SIZES = 40
@@ -46,7 +46,7 @@ def plot_pruning(cv_model: CrossValidatedTree, *, ax: Any = None) -> Any:
     if cv_model.rule == "1se":
         limit = (losses + errors)[losses.argmin()]
         ax.axhline(limit, color=GREY, linestyle=":", label="Lowest loss + 1 standard error")
-    label = f"Chosen: {count_text(n_chosen, 'leaf', 'leaves')}"
+    label = f"Chosen: {leaves_text(n_chosen)}"
     ax.plot(n_chosen, losses[sizes == n_chosen][0], "o", color=orange, markersize=9, label=label)
     ax.set_xscale("log")
     ax.xaxis.set_major_formatter("{x:,g}")

@@ -6,9 +6,8 @@ from cart._estimators.base import BaseTree
 from cart._export.colours import Colours
 from cart._export.plot.canvas import Canvas, matplotlib
 from cart._export.plot.layouts import DrawnNode, Sideways, TopDown
-from cart._export.top_splits import top_splits
 from cart._inspect.conditions import ConditionFormat, wrap
-from cart._inspect.formatting import count_text
+from cart._inspect.formatting import leaves_text
 from cart._inspect.node_values import NodeValues, check_view_options
 from cart._inspect.splits import Splits
 from cart._utils.checks import check_choice, is_number, refuse
@@ -82,33 +81,28 @@ def plot_tree(
         refuse("fontsize", fontsize, "None or a size in points")
     splits = Splits(decision_tree, feature_names)
     nodes = NodeValues(decision_tree, class_names, precision)
-    opened = top_splits(decision_tree, splits, MAX_LEAVES + 1, max_depth)
+    opened = splits.top_splits(MAX_LEAVES + 1, max_depth)
     if len(opened) == MAX_LEAVES:
-        opened = top_splits(decision_tree, splits, N_OUTLINE_LEAVES, max_depth)
+        opened = splits.top_splits(N_OUTLINE_LEAVES, max_depth)
     layout = TopDown if len(opened) < MAX_TOP_DOWN_LEAVES else Sideways
     formatter = ConditionFormat(precision, has_symbols=True, lists_seen=True, is_short=True)
 
-    shown: list[DrawnNode] = []
-    stack: list[tuple[int, DrawnNode | None]] = [(0, None)]
-    while stack:
-        node, parent = stack.pop()
+    def drawn(node: int, parent: DrawnNode | None, text: list[str]) -> DrawnNode:
         details = nodes.details(node, label, impurity, node_ids, proportion)
-        if parent:
-            text = wrap(formatter.edge(splits, parent.node, node), layout.label_characters)
-        else:
-            summary = nodes.rate_text(0) or f"{nodes.statistic} {nodes.prediction_text(0)}"
-            text = [f"All {nodes.size_text(0)}", summary]
-        if node_ids and node in opened:
+        if node in opened and node_ids:
             text.append(details[-1])
-        item = DrawnNode(node, parent, text, details)
-        shown.append(item)
-        if parent:
-            parent.children.append(item)
-        if node in opened:
-            stack += [(splits.rights[node], item), (node + 1, item)]
-        elif not splits.is_leaf(node):
-            details.append(f"+ {count_text(splits.n_leaves[node], 'leaf', 'leaves')}")
+        elif node not in opened and not splits.is_leaf(node):
+            details.append(f"+ {leaves_text(splits.n_leaves[node])}")
+        return DrawnNode(node, parent, text, nodes.prediction_text(node), details)
 
+    summary = nodes.rate_text(0) or f"{nodes.statistic} {nodes.prediction_text(0)}"
+    by_node = {0: drawn(0, None, [f"All {nodes.size_text(0)}", summary])}
+    for parent in sorted(opened):
+        for node in splits.children(parent):
+            text = wrap(formatter.edge(splits, parent, node), layout.label_characters)
+            by_node[node] = drawn(node, by_node[parent], text)
+            by_node[parent].children.append(by_node[node])
+    shown = [by_node[node] for node in sorted(by_node)]
     colours = Colours(nodes, [item.node for item in shown if not item.children], fill_colors)
     canvas = Canvas(ax or matplotlib("pyplot").gca(), fontsize or FONT_SIZE)
     layout(canvas, shown, splits, colours, filled, rounded).draw(may_shrink=ax is None)

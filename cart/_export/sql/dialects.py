@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from cart._export.categories import check_distinct
-from cart._input.features import Feature
+from cart._export.categories import check_distinct, has_text
+from cart._input.features import NANOSECONDS, Feature
 from cart._input.parsing.categories import group_by_value
 from cart._input.raw import TIMES, as_category
-from cart._inspect.formatting import PER_SECOND, timestamp_text
+from cart._inspect.formatting import timestamp_text
 from cart._inspect.splits import Rule
 
 # PostgreSQL's JIT compiler takes about a second for this many leaves, and 44 s for 3,000.
@@ -88,17 +88,18 @@ class Dialect:
         is_nan = f" OR {column} = {self.nan}" if self._may_be_nan(feature) else ""
         return f"{column} IS NULL{is_nan}"
 
+    def is_present(self, feature: Feature) -> str:
+        return f"{self.column(feature)} IS NOT NULL{self._and_not_nan(feature)}"
+
     def is_among(self, feature: Feature, indices: Sequence[int], negate: bool = False) -> str:
         """Test whether the value is one of the categories with these indices."""
         if feature.pools and len(feature.categories) - 1 in indices:
             # The last category stands for all unnamed values, so list the others instead.
             indices, negate = sorted(set(range(len(feature.categories))) - set(indices)), not negate
         if not indices:
-            is_present = f"{self.column(feature)} IS NOT NULL{self._and_not_nan(feature)}"
-            return is_present if negate else "1 = 0"
+            return self.is_present(feature) if negate else "1 = 0"
         if feature.name not in self._categories:
             self._categories[feature.name] = self.category_operands(feature)
-            check_distinct(feature, self._categories[feature.name][1], "export_sql")
         column, literals = self._categories[feature.name]
         listed = ", ".join(literals[index] for index in indices)
         if negate:
@@ -108,16 +109,17 @@ class Dialect:
     def category_operands(self, feature: Feature) -> tuple[str, list[str]]:
         """Return the column and each category, written so that they can be tested for equality."""
         categories = feature.named_categories
+        column, literals = self.column(feature), self.literals(categories)
         if feature.origin in TIME_ORIGINS:
             times = [_parse_time(feature, str(category)) for category in categories]
+            column = self.time_category_column(times[0][0])
             literals = [self.time_literal(*time) for time in times]
-            return self.time_category_column(times[0][0]), literals
-        if not _has_text(feature):
-            return self.number_category_column(feature), self.literals(categories)
-        column = self.column(feature)
-        if not all(isinstance(own, str) for own in categories):  # Only in formats 1 and 2.
+        elif not has_text(feature):
+            column = self.number_category_column(feature)
+        elif not all(isinstance(own, str) for own in categories):  # Only in formats 1 and 2.
             column = f"CAST({column} AS {self.text_type})"
-        return column, self.literals(categories)
+        check_distinct(feature, literals, "export_sql")
+        return column, literals
 
     def number_category_column(self, feature: Feature) -> str:
         fractions = np.array([own for own in feature.categories if isinstance(own, float)])
@@ -168,11 +170,11 @@ class Dialect:
         return f"CAST('{_time_text(feature, nanoseconds)[:-3]}{offset}' AS {_time_type(feature)})"
 
     def _may_be_nan(self, feature: Feature) -> bool:
+        if not feature.named_categories:
+            return bool(self.nan) and "number" in (feature.kind, feature.origin)
         if feature.name not in self._holds_numbers:
             types = set(map(type, feature.named_categories))
-            is_number = "number" in (feature.kind, feature.origin)
-            is_number = str not in types and types != {bool} if types else is_number
-            self._holds_numbers[feature.name] = is_number
+            self._holds_numbers[feature.name] = str not in types and types != {bool}
         return bool(self.nan) and self._holds_numbers[feature.name]
 
     def _and_not_nan(self, feature: Feature) -> str:
@@ -274,9 +276,8 @@ class SQLite(Dialect):
 
     def category_operands(self, feature: Feature) -> tuple[str, list[str]]:
         column, literals = super().category_operands(feature)
-        if feature.origin in TIME_ORIGINS or not _has_text(feature):
+        if feature.origin in TIME_ORIGINS or not has_text(feature):
             return column, literals
-        check_distinct(feature, literals, "export_sql")
         # A stored number matches the category that spells it. The + turns off type conversion.
         for value, (category, *_) in group_by_value(feature.named_categories).items():
             if isinstance(value, int | float) and abs(value) < 2**63:
@@ -287,7 +288,7 @@ class SQLite(Dialect):
         column = self.column(feature)
         if feature.origin in TIME_ORIGINS and feature.named_categories:
             feature = _parse_time(feature, str(feature.categories[0]))[0]
-        if feature.categories and (_has_text(feature) or not feature.named_categories):
+        if feature.categories and (has_text(feature) or not feature.named_categories):
             return []
         if feature.kind not in TIMES or _is_interval(feature):
             wanted, is_valid = "numbers", f"{self.number_column(feature)} = {column}"
@@ -326,7 +327,7 @@ class SQLite(Dialect):
 
     def time_literal(self, feature: Feature, nanoseconds: int) -> str:
         if _is_interval(feature):
-            return str(nanoseconds * PER_SECOND[feature.unit] // 10**9)
+            return str(nanoseconds // NANOSECONDS[feature.unit])
         return f"'{_time_text(feature, nanoseconds)}'"
 
     def _offset(self, feature: Feature) -> str:
@@ -334,10 +335,6 @@ class SQLite(Dialect):
 
 
 DIALECTS = {"ansi": Dialect, "sqlite": SQLite, "duckdb": DuckDB, "postgres": Postgres}
-
-
-def _has_text(feature: Feature) -> bool:
-    return any(isinstance(category, str) for category in feature.named_categories)
 
 
 def _is_interval(feature: Feature) -> bool:
@@ -351,7 +348,7 @@ def _time_type(feature: Feature) -> str:
 
 
 def _threshold_in_nanoseconds(rule: Rule) -> int:
-    return math.floor(rule.exact_threshold * (10**9 // PER_SECOND[rule.feature.unit]))
+    return math.floor(rule.exact_threshold * NANOSECONDS[rule.feature.unit])
 
 
 def _time_text(feature: Feature, nanoseconds: int) -> str:

@@ -75,7 +75,7 @@ def _check_case_of_names(splits: Splits, dialect: str) -> None:
     def folded(name: str) -> bytes:
         return name.encode(errors="replace").lower()  # The databases fold only ASCII letters.
 
-    used = [splits.feature(column).name for column in splits.tree._used.tolist()]
+    used = [feature.name for feature in splits.used_features.values()]
     counts = Counter(folded(feature.name) for feature in splits.tree._schema._features or ())
     if ambiguous := [name for name in used if counts[folded(name)] > 1]:
         message = (
@@ -90,7 +90,7 @@ def _check_case_of_names(splits: Splits, dialect: str) -> None:
 def _case_lines(splits: Splits, dialect: Dialect, result: Callable[[int], str]) -> list[str]:
     # A split nests its smaller side and leaves the larger to the later arms of the same CASE, so
     # n leaves nest at most log2(n) deep. Past MAX_NESTING, tests are joined by AND instead.
-    features = map(splits.feature, splits.tree._used.tolist())
+    features = splits.used_features.values()
     lines = ["CASE", *(f"  {arm}" for feature in features for arm in dialect.type_checks(feature))]
     stack: list[tuple[int, int, tuple[str, ...]] | str] = ["END", (0, 1, ())]
     while stack:
@@ -142,7 +142,7 @@ def _rule_test(rule: Rule, is_left: bool, dialect: Dialect) -> str:
         return dialect.is_among(rule.feature, indices) if indices else ""
     is_below = is_left == rule.below_left
     if rule.threshold == math.inf:
-        return dialect.is_among(rule.feature, (), negate=True) if is_below else ""
+        return dialect.is_present(rule.feature) if is_below else ""
     return dialect.compare(rule, is_below)
 
 

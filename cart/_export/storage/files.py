@@ -52,9 +52,8 @@ def save(model: BaseTree, path: str | os.PathLike[str]) -> None:
     fitted_tree(model)
     name = next(name for name, kind in ESTIMATORS.items() if isinstance(model, kind))
     state, known = model.__getstate__(), _attributes_of(ESTIMATORS[name]())
-    kept = {key: value for key, value in state["attributes"].items() if key in known}
-    attributes = {key: _encode_attribute(model, key, value) for key, value in kept.items()}
-    document = {"estimator": name} | encode(state | {"attributes": {}}) | {"attributes": attributes}
+    attributes = {key: _encode_attribute(model, key) for key in state["attributes"] if key in known}
+    document = {"estimator": name, **state, "attributes": attributes, "tree": encode(state["tree"])}
     text = json.dumps(document, allow_nan=False, separators=(",", ":"))
     _check_size(len(text), "Prune the model, or pickle it.")
     _write_atomically(Path(path), text)
@@ -124,7 +123,8 @@ def _attributes_of(model: BaseTree) -> set[str]:
     return {*model.get_params(), *LEARNED, *from_cv}
 
 
-def _encode_attribute(model: Any, name: str, value: Any) -> Any:
+def _encode_attribute(model: Any, name: str) -> Any:
+    value = getattr(model, name)
     try:
         return encode(_without_pandas(model, name, value))
     except TypeError as error:

@@ -28,8 +28,6 @@ def encode(value: Any) -> Any:
         return value if math.isfinite(value) else _tagged("float", _non_finite_text(value))
     if isinstance(value, list | range):
         return list(map(encode, value))
-    if isinstance(value, tuple):
-        return _tagged("tuple", list(map(encode, value)))
     if isinstance(value, Mapping):
         if all(type(key) is str for key in value) and "$" not in value:
             return {key: encode(item) for key, item in value.items()}
@@ -132,10 +130,10 @@ CODECS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
         lambda parts: dt.timedelta(*parts),
     ),
     "set": (set, list, set),
+    "tuple": (tuple, list, tuple),
 }
 READERS: dict[str, Callable[[Any], Any]] = {
     "float": float,
-    "tuple": tuple,
     "dict": dict,
     "random_state": _random_state,
     "generator": lambda state: np.random.Generator(_bit_generator(state)),
