@@ -189,7 +189,7 @@ def _learn_categories(
     raw: Raw, counts: NDArray[np.intp], options: ColumnOptions
 ) -> tuple[Feature, Cells | None]:
     """`counts` has the number of rows of positive weight for each of `raw.values`."""
-    if options.is_listed is False and not options.allows_text and counts.any():
+    if not options.allows_text and counts.any():
         row = int(raw.missing().argmin())
         raise UndeclaredTextError(f"{options.title} holds text ({raw.describe_row(row)}).")
     values = raw.values or []

@@ -14,6 +14,7 @@ from cart._input.table import count_codes
 Category = str | int | float
 Form = Literal["empty", "number", "boolean", "date", "datetime", "duration", "text", "category"]
 TIMES = ("date", "datetime", "duration")
+NUMBER_TYPES = Real | Decimal | np.bool_
 
 
 class Raw(NamedTuple):
@@ -91,7 +92,7 @@ def as_categories(raw: Raw) -> Raw:
     distinct, indices = unique_inverse(raw.cells[is_present])
     cells = np.full(len(raw.cells), -1, np.int32)
     cells[is_present] = indices
-    values = [time for time in distinct] if raw.form in TIMES else to_list(distinct)
+    values = list(distinct) if raw.form in TIMES else to_list(distinct)
     if raw.zone is not None:
         values = [time.astype("M8[us]").item().replace(tzinfo=dt.UTC) for time in values]
     return Raw("category", cells, values=values, is_clock=raw.is_clock)

@@ -252,15 +252,15 @@ def title_of(index: int, name: Any) -> str:
 
 
 def training_table(
-    schema: Schema, n_rows: int, columns: Sequence[Cells | None], ranks_blurred: bool = True
+    schema: Schema, n_rows: int, columns: Sequence[Cells | None], ranks_rounded: bool = True
 ) -> Table:
-    """With `ranks_blurred`, columns that float64 would round are searched by their ranks."""
+    """With `ranks_rounded`, columns that float64 would round are searched by their ranks."""
     table = Table(n_rows, len(columns))
     for index, (feature, column) in enumerate(zip(schema.features, columns, strict=True)):
         if column is not None:
             n_unordered = len(feature.categories) if feature.kind == "category" else 0
             table.set_column(index, column.cells, column.mask, column.lookup, n_unordered)
-            if column.lookup is None and ranks_blurred:
+            if column.lookup is None and ranks_rounded:
                 rank_if_rounded(table, index, column.cells, column.mask, schema.title(index))
     return table
 

@@ -10,7 +10,7 @@ from cart._input.raw import Raw, is_missing
 from cart._input.readers.frames import are_rows_reordered, as_frame, is_instance, read_series
 from cart._input.readers.objects import index_values
 from cart._input.sources import is_lazy, is_sparse
-from cart._input.wide import MAX_EXACT_INTEGER, list_to_array
+from cart._input.wide import MAX_EXACT_INTEGER, list_to_array, to_float64
 
 MAX_CLASSES = 2**24  # The limit on classes times outputs.
 MAX_COUNTED_RANGE = 1 << 16  # Integer labels within this range are counted instead of sorted.
@@ -45,7 +45,10 @@ def check_same_row_order(X: Any, values: Any, name: str) -> None:
 
 
 def read_targets(y: Any, n_rows: int, *, are_labels: bool) -> Targets:
-    outputs = _outputs_of(y.compute() if is_lazy(y) else y)
+    if type(y) is np.ndarray and y.ndim == 1:  # The common case needs none of the checks.
+        outputs = [y]
+    else:
+        outputs = _outputs_of(y.compute() if is_lazy(y) else y)
     if are_labels:
         pairs = [read_labels(output, n_rows) for output in outputs]
         classes, columns = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
@@ -77,14 +80,9 @@ def read_vector(values: Any, name: str, n_rows: int) -> NDArray[Any]:
     if values is None:
         raise ValueError(f"This estimator requires {name} to be passed, but the target y is None.")
     if isinstance(values, list | tuple):
-        is_text = len(values) > 0 and any(
-            all(issubclass(kind, text) for kind in types_in(values)) for text in (str, bytes)
-        )
-        vector = (
-            np.concatenate([values[rows] for rows in chunks(len(values))])
-            if is_text
-            else list_to_array(values)
-        )
+        types = types_in(values)
+        is_text = any(all(issubclass(kind, text) for kind in types) for text in (str, bytes))
+        vector = np.concatenate(list(chunks(values))) if is_text else list_to_array(values)
     elif is_instance(values, "polars", "Series") and str(values.dtype).endswith("Int128"):
         vector = list_to_array(values.to_list())  # Polars cannot convert these to NumPy.
     else:
@@ -115,16 +113,10 @@ def read_numbers(values: Any, name: str, n_rows: int) -> NDArray[np.float64]:
                 raise ValueError(
                     f"{name} must hold numbers, but row {row} is {value!r}. Convert it first."
                 )
-    try:
-        with np.errstate(over="ignore"):
-            is_ready = (
-                vector.dtype == np.float64 and vector.flags.c_contiguous and vector.flags.aligned
-            )
-            numbers = vector if is_ready else to_array(vector, np.float64)
-    except OverflowError:
-        raise ValueError(f"{name} holds a number too large for float64. Rescale it.") from None
-    _refuse_not_finite(name, numbers)
-    return numbers
+    if not (vector.dtype == np.float64 and vector.flags.c_contiguous and vector.flags.aligned):
+        vector = to_float64(vector, name)
+    _refuse_not_finite(name, vector)
+    return vector
 
 
 def read_labels(y: Any, n_rows: int) -> tuple[NDArray[Any], NDArray[np.float64]]:

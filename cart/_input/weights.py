@@ -18,8 +18,8 @@ class WeightUnit(NamedTuple):
     exponent: int = 0
 
 
-def read_weights(sample_weight: Any, n_rows: int, is_whole: bool = True) -> Weights:
-    """Unless `is_whole`, these rows are one partition of the data, and all may have weight 0."""
+def read_weights(sample_weight: Any, n_rows: int, has_all_rows: bool = True) -> Weights:
+    """Without `has_all_rows`, this is one partition of the data, whose weights may all be 0."""
     if sample_weight is None:
         return None
     if is_number(sample_weight):
@@ -30,7 +30,7 @@ def read_weights(sample_weight: Any, n_rows: int, is_whole: bool = True) -> Weig
         raise ValueError(
             f"sample_weight is negative at row {row} ({weights[row]}). Weights must be 0 or more."
         )
-    if is_whole and not weights.any():
+    if has_all_rows and not weights.any():
         raise ValueError("sample_weight is zero for every row. Give some row a positive weight.")
     return weights
 

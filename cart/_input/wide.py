@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._input.chunks import OBJECTS_PER_CHUNK, chunks, unique_inverse
+from cart._input.chunks import OBJECTS_PER_CHUNK, chunks, to_array, unique_inverse
 from cart._input.table import Table
 
 MAX_EXACT_INTEGER = 2**53
@@ -38,17 +38,25 @@ def exact_dtype(numbers: list[Any]) -> type[np.number] | None:
     return None
 
 
+def to_float64(values: Sequence[Any] | NDArray[Any], title: str) -> NDArray[np.float64]:
+    try:
+        with np.errstate(over="ignore"):
+            return to_array(values, np.float64)
+    except OverflowError:
+        raise ValueError(f"{title} holds a number too large for float64. Rescale it.") from None
+
+
 def list_to_array(values: Sequence[Any]) -> NDArray[Any]:
     """Like np.array, but gives objects where NumPy would round integers or make numbers text."""
     width = len(values[0]) if values and isinstance(values[0], list | tuple | np.ndarray) else 1
-    parts = list(chunks(len(values), 4 * OBJECTS_PER_CHUNK // max(width, 4) + 1))
-    arrays = [np.array(values[rows]) for rows in parts]
+    parts = list(chunks(values, 4 * OBJECTS_PER_CHUNK // max(width, 4) + 1))
+    arrays = [np.array(part) for part in parts]
     kinds = {array.dtype.kind for array in arrays}
     if kinds <= set("fiubc") or kinds in ({"M"}, {"m"}):
         array = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
         if not may_be_rounded(array):
             return array
-    return np.concatenate([np.array(values[rows], object) for rows in parts])
+    return np.concatenate([np.array(part, object) for part in parts])
 
 
 def rank_if_rounded(

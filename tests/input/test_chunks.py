@@ -34,3 +34,20 @@ def test_a_large_integer_stays_exact_when_a_later_chunk_has_floats():
     rows = [[2**60, 0], [2**60 + 1, 0]] + [[0, 0]] * 2 * chunks.OBJECTS_PER_CHUNK + [[0, 0.5]]
     model = cart.DecisionTreeClassifier().fit(rows, [1, 2] + [0] * (len(rows) - 2))
     assert model.predict(rows[:3]).tolist() == [1, 2, 0]
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        pd.Index,
+        lambda labels: pd.Index(labels.astype(str)),
+        lambda labels: pd.MultiIndex.from_arrays([labels // 2, labels % 2]),
+    ],
+)
+def test_labels_may_move_between_the_chunks_of_an_index(make):
+    labels = np.arange(chunks.OBJECTS_PER_CHUNK + 2)
+    X, model = pd.DataFrame({"x": 0}, make(labels)), cart.DecisionTreeRegressor()
+    with pytest.raises(ValueError, match="another order"):
+        model.fit(X, pd.Series(1, make(np.roll(labels, 1))))
+    for other in (labels, labels + 1):
+        assert model.fit(X, pd.Series(1, make(other))).predict(X[:1]).tolist() == [1]

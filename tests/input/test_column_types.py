@@ -185,3 +185,14 @@ def test_one_row_of_a_large_categorical_is_matched_by_value():
     model = cart.DecisionTreeRegressor().fit({"x": [*TEXTS, None]}, range(5))
     for values, expected in ((["b"], [1]), ([None, "c"], [4, 2]), ([None], [4])):
         assert model.predict(pd.DataFrame({"x": values}, dtype=dtype)).tolist() == expected
+
+
+@pytest.mark.parametrize("n_rows", [2, 12])
+@pytest.mark.parametrize("dtype", [np.int64, np.float32, str])
+def test_unused_categories_change_neither_the_tree_nor_the_classes(dtype, n_rows):
+    categories = np.arange(20).astype(dtype)
+    column = pd.Series(pd.Categorical.from_codes([3, 7] * (n_rows // 2), categories))
+    model = cart.DecisionTreeClassifier().fit({"x": column}, column)
+    assert model.tree_.left_categories(0) == (categories[3],)
+    assert model.predict({"x": column}).tolist() == column.tolist()
+    assert model.classes_.dtype == {np.int64: np.int64, np.float32: float, str: object}[dtype]

@@ -7,20 +7,17 @@ is the same category as the text that spells it. Any other object is known by it
 import datetime as dt
 import re
 from collections.abc import Hashable, Iterable
-from decimal import Decimal
-from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 
 from cart._input.chunks import types_in
 from cart._input.parsing.times import parse_time
-from cart._input.raw import Category, as_category
+from cart._input.raw import NUMBER_TYPES, Category, as_category
 from cart._input.wide import exact_dtype
 
 Origin = Literal["number", "datetime", "duration", "clock", "mixed", "text", "period"]
 
-NUMBER_TYPES = Real | Decimal | np.bool_
 ORIGINS: list[tuple[Any, Origin]] = [
     (dt.date | np.datetime64, "datetime"),
     (dt.timedelta | np.timedelta64, "duration"),

@@ -19,8 +19,8 @@ def read_arrow_column(column: Any, title: str) -> Raw:
     if isinstance(column, pa.Array):
         column = pa.chunked_array([column])
     dtype, types = column.type, pa.types
-    if types.is_floating(dtype):
-        return Raw("number", column.to_numpy())
+    if types.is_floating(dtype) or types.is_duration(dtype):
+        return read_array_column(column.to_numpy(), None, title)
     if types.is_integer(dtype) or types.is_boolean(dtype):
         if not column.null_count:
             return read_array_column(column.to_numpy(), None, title)
@@ -28,10 +28,8 @@ def read_arrow_column(column: Any, title: str) -> Raw:
         filled = column.fill_null(pa.scalar(0).cast(dtype))
         return read_array_column(filled.to_numpy(), column.is_null().to_numpy(), title)
     if types.is_string(dtype) or types.is_large_string(dtype) or types.is_string_view(dtype):
-        slices = (column[rows] for rows in chunks(len(column), STRINGS_PER_CHUNK))
-        encoded = (
-            part.cast(pa.large_string()).combine_chunks().dictionary_encode() for part in slices
-        )
+        texts = (chunk.cast(pa.large_string()) for chunk in chunks(column, STRINGS_PER_CHUNK))
+        encoded = (text.combine_chunks().dictionary_encode() for text in texts)
         return join_encoded("text", map(_codes_and_values, encoded))
     if types.is_dictionary(dtype):
         parts = column.chunks or [pa.array([], dtype)]
@@ -43,14 +41,12 @@ def read_arrow_column(column: Any, title: str) -> Raw:
         return Raw("date", column.to_numpy())
     if types.is_timestamp(dtype):
         return Raw("datetime", column.to_numpy(), zone=dtype.tz)
-    if types.is_duration(dtype):
-        return Raw("duration", column.to_numpy())
     if types.is_time(dtype):
         counts = column.cast(pa.time64("us"), safe=False).cast(pa.int64())
         return Raw("duration", counts.cast(pa.duration("us")).to_numpy(), is_clock=True)
     if types.is_decimal(dtype):
         # Going through text makes every library round the same way.
-        texts = (column[rows].cast(pa.string()) for rows in chunks(len(column)))
+        texts = (chunk.cast(pa.string()) for chunk in chunks(column))
         return Raw("number", np.concatenate([own.cast(pa.float64()).to_numpy() for own in texts]))
     if types.is_run_end_encoded(dtype):
         return _read_runs(column, title)
@@ -63,7 +59,7 @@ def read_arrow_column(column: Any, title: str) -> Raw:
 def _to_list(column: Any) -> list[Any]:
     if getattr(column.type, "extension_name", None) in PANDAS_TYPES:
         return list(column.to_pandas())
-    return [value for rows in chunks(len(column)) for value in column[rows].to_pylist()]
+    return [value for chunk in chunks(column) for value in chunk.to_pylist()]
 
 
 def _codes_and_values(array: Any) -> tuple[NDArray[Any], list[Any]]:

@@ -4,8 +4,6 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from cart._input.chunks import chunks
 from cart._input.raw import Raw
 from cart._input.readers.arrow import read_arrow_column
@@ -63,7 +61,18 @@ def are_rows_reordered(first: Any, second: Any) -> bool:
         return False
     if len(ours) != len(theirs) or ours.nlevels != theirs.nlevels or ours.equals(theirs):
         return False
-    # Appending gives both the same dtype. The sum of the hashes ignores their order.
-    both, hash_labels = ours.append(theirs), sys.modules["pandas"].util.hash_pandas_object
-    hashes = np.concatenate([hash_labels(both[rows]) for rows in chunks(len(both))]).reshape(2, -1)
-    return bool(hashes[0].sum() == hashes[1].sum() and (hashes[0] != hashes[1]).any())
+    difference, is_moved = 0, False
+    for pair in zip(chunks(ours), chunks(theirs), strict=True):
+        left, right = _hash_labels(*pair)
+        difference += int((left - right).sum())  # A sum ignores the order of the labels.
+        is_moved |= bool((left != right).any())
+    return is_moved and difference % 2**64 == 0
+
+
+def _hash_labels(ours: Any, theirs: Any) -> Any:
+    # Appending gives both the same dtype. A MultiIndex goes level by level, because even a chunk
+    # of it carries the labels of all its rows.
+    pd, levels = sys.modules["pandas"], range(ours.nlevels)
+    joined = {at: ours.get_level_values(at).append(theirs.get_level_values(at)) for at in levels}
+    both = pd.DataFrame(joined) if len(joined) > 1 else joined[0]
+    return pd.util.hash_pandas_object(both, index=False).to_numpy().reshape(2, -1)

@@ -3,21 +3,20 @@
 import datetime as dt
 from collections import defaultdict
 from collections.abc import Iterable
-from decimal import Decimal
 from itertools import compress, count
-from numbers import Integral, Real
+from numbers import Integral
+from types import NoneType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._input.chunks import chunks, to_array, to_list, types_in
+from cart._input.chunks import slices, to_array, to_list, types_in
 from cart._input.parsing.times import read_times
-from cart._input.raw import Form, Raw, as_category, is_missing
-from cart._input.wide import MAX_EXACT_INTEGER, exact_dtype
+from cart._input.raw import NUMBER_TYPES, Form, Raw, as_category, is_missing
+from cart._input.wide import MAX_EXACT_INTEGER, exact_dtype, to_float64
 
 TIME_TYPES = dt.date | dt.time | dt.timedelta | np.datetime64 | np.timedelta64
-NONE = type(None)
 
 
 def read_array_column(cells: NDArray[Any], mask: NDArray[np.bool_] | None, title: str) -> Raw:
@@ -35,41 +34,40 @@ def read_array_column(cells: NDArray[Any], mask: NDArray[np.bool_] | None, title
         is_date = np.datetime_data(cells.dtype)[0] in "YMWD"
         return Raw("duration" if kind == "m" else "date" if is_date else "datetime", cells, mask)
     values = to_list(cells)
-    for row in () if mask is None else np.flatnonzero(mask):
-        values[row] = None
+    if mask is not None:
+        for row in np.flatnonzero(mask):
+            values[row] = None
     return read_objects(values, title)
 
 
 def read_objects(values: list[Any], title: str) -> Raw:
     types = types_in(values)
-    if types <= {float, NONE}:
+    if types <= {float, NoneType}:
         numbers = to_array(values, np.float64)
         return Raw("empty" if np.isnan(numbers).all() else "number", numbers)
-    if str in types and types <= {str, float, NONE}:
+    if str in types and types <= {str, float, NoneType}:
         return index_values("text", values)
-    for row, value in enumerate(values if any(kind.__hash__ is None for kind in types) else ()):
-        if type(value).__hash__ is None and value is not np.ma.masked:
-            raise TypeError(
-                f"Each argument must be a string, a number or a time, but {title} holds a "
-                f"{type(value).__name__} at row {row}. Give each of its parts a column."
-            )
+    if any(kind.__hash__ is None for kind in types):
+        for row, value in enumerate(values):
+            if type(value).__hash__ is None and value is not np.ma.masked:
+                raise TypeError(
+                    f"Each argument must be a string, a number or a time, but {title} holds a "
+                    f"{type(value).__name__} at row {row}. Give each of its parts a column."
+                )
     values = [None if is_missing(value) else value for value in values]
-    types = types_in(values) - {NONE}
+    types = types_in(values) - {NoneType}
     if not types:
         return Raw("empty", np.full(len(values), np.nan))
     if all(issubclass(kind, TIME_TYPES) for kind in types):
         return read_times(values, title) or index_values("text", values)
-    if np.timedelta64 in types or not all(issubclass(t, Real | Decimal | np.bool_) for t in types):
+    if np.timedelta64 in types or not all(issubclass(kind, NUMBER_TYPES) for kind in types):
         return index_values("text", values)
     form: Form = "boolean" if types <= {bool, np.bool_} else "number"
     return Raw(form, *_read_numbers(values, title))
 
 
 def _read_numbers(values: list[Any], title: str) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
-    try:
-        numbers = to_array(values, np.float64)
-    except OverflowError:
-        raise ValueError(f"{title} holds a number too large for float64. Rescale it.") from None
+    numbers = to_float64(values, title)
     large = [values[row] for row in np.flatnonzero(np.abs(numbers) >= MAX_EXACT_INTEGER)]
     if all(float(value) == int(value) for value in large if isinstance(value, Integral)):
         return numbers, None
@@ -100,7 +98,7 @@ def index_values(form: Form, values: list[Any]) -> Raw:
 def _factorize(keys: list[Any]) -> tuple[NDArray[np.int32], list[Any]]:
     code_of: dict[Any, int] = defaultdict(count().__next__, {None: -1})
     codes = np.empty(len(keys), np.int32)
-    for rows in chunks(len(keys)):
+    for rows in slices(len(keys)):
         codes[rows] = np.fromiter(map(code_of.__getitem__, keys[rows]), np.int32)
     return codes, list(code_of)[1:]
 

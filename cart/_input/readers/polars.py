@@ -17,8 +17,8 @@ def read_polars_column(series: Any, title: str) -> Raw:
     import polars as pl
 
     dtype = series.dtype
-    if dtype.is_float():
-        return Raw("number", series.to_numpy())
+    if dtype.is_float() or isinstance(dtype, pl.Date | pl.Duration):
+        return read_array_column(series.to_numpy(), None, title)
     if dtype == pl.Boolean or (dtype.is_integer() and dtype not in (pl.Int128, pl.UInt128)):
         if not series.null_count():
             return read_array_column(series.to_numpy(), None, title)
@@ -29,27 +29,22 @@ def read_polars_column(series: Any, title: str) -> Raw:
         codes, values = _codes_and_values(series)
         return Raw("category", codes, values=values, is_ordered=True)
     if dtype in (pl.String, pl.Categorical):
-        parts = (series[rows].cast(pl.String) for rows in chunks(len(series), STRINGS_PER_CHUNK))
+        parts = (chunk.cast(pl.String) for chunk in chunks(series, STRINGS_PER_CHUNK))
         encoded = (_codes_and_values(_as_enum(part, pl.Enum)) for part in parts)
         return join_encoded("text" if dtype == pl.String else "category", encoded)
-    if dtype == pl.Date:
-        return Raw("date", series.to_numpy())
     if dtype == pl.Datetime:
         return Raw("datetime", series.to_numpy(), zone=dtype.time_zone)
-    if dtype == pl.Duration:
-        return Raw("duration", series.to_numpy())
     if dtype == pl.Time:
         return Raw("duration", series.cast(pl.Duration("us")).to_numpy(), is_clock=True)
     if dtype == pl.Decimal:
         # Going through text makes every library round the same way.
-        texts = (series[rows].cast(pl.String) for rows in chunks(len(series)))
+        texts = (chunk.cast(pl.String) for chunk in chunks(series))
         return Raw("number", np.concatenate([own.cast(pl.Float64).to_numpy() for own in texts]))
     if isinstance(dtype, pl.BaseExtension):
         if dtype.ext_name() in PANDAS_TYPES:
             return read_arrow_column(series.to_arrow(), title)
         return read_polars_column(series.ext.storage(), title)
-    objects = [value for rows in chunks(len(series)) for value in series[rows].to_list()]
-    return read_objects(objects, title)
+    return read_objects([value for chunk in chunks(series) for value in chunk.to_list()], title)
 
 
 def _codes_and_values(enum: Any) -> tuple[NDArray[Any], list[Any]]:
