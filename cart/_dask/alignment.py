@@ -16,7 +16,7 @@ import dask.array as da
 import numpy as np
 from dask.task_spec import Task
 
-from cart._dask.cluster import Keeper, compute, share, task
+from cart._dask.cluster import Keeper, compute, map_tasks, refuse_lost_workers, share, task
 from cart._input.sources import is_lazy
 
 NAMES = ("y", "sample_weight", "groups")
@@ -66,25 +66,30 @@ def _shuffles(graph: Mapping[Any, Any]) -> Iterator[str]:
             yield key[0]  # The left frame is broadcast, so the order depends on the partitioning.
 
 
-def align(
-    keeper: Keeper, X: Any, others: Sequence[Any]
-) -> tuple[list[tuple[Any, ...]], list[int], list[Any]]:
-    """Return the inputs of each non-empty partition of X, their lengths, and the tasks kept."""
+def compute_together(X: Any, others: Sequence[Any], tasks: list[Any]) -> tuple[Any, Any]:
+    """Return the results of tasks on X's partitions, and y, weights and groups in memory."""
+    with refuse_lost_workers(check_same_shuffles(X, others)):
+        results, *computed = compute([tasks, *map(to_partitions, others)])
+    pairs = zip(others, computed, strict=True)
+    return results, [concatenate(own) if own else given for given, own in pairs]
+
+
+def align(keeper: Keeper, X: Any, others: Sequence[Any]) -> tuple[list[Any], list[int], list[Any]]:
+    """Return each input divided like X's non-empty partitions, their lengths, and kept tasks."""
     by_input = [to_partitions(values) or _in_memory(values) for values in (X, *others)]
     # Each goes through a new task, so that releasing it spares what the caller persisted.
     kept = keeper.keep([task(_same, each) for own in by_input for each in own])
     remaining = iter(kept)
     by_input = [list(islice(remaining, len(own))) for own in by_input]
-    lengths, *other_lengths = compute(*([task(len, each) for each in own] for own in by_input))
-    columns = [list(compress(by_input[0], lengths))]
+    lengths, *other_lengths = compute([map_tasks(len, own) for own in by_input])
+    inputs = [list(compress(by_input[0], lengths))]
     lengths, n_rows = list(filter(None, lengths)), sum(lengths)
     for name, values, own, sizes in zip(NAMES, others, by_input[1:], other_lengths, strict=True):
         if own and sum(sizes) != n_rows:
             raise ValueError(f"{name} has {sum(sizes)} rows but X has {n_rows}. They must match.")
-        columns.append(list(_repartition(own, sizes, lengths)) if own else [values] * len(lengths))
-    rows = list(zip(*columns, strict=True))
-    check_index_order(compute(*(task(index_differences, *row) for row in rows)))
-    return rows, lengths, kept
+        inputs.append(list(_repartition(own, sizes, lengths)) if own else [values] * len(lengths))
+    check_index_order(compute(map_tasks(index_differences, *inputs)))
+    return inputs, lengths, kept
 
 
 def _in_memory(values: Any) -> list[Any]:

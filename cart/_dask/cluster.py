@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import batched, repeat
 from typing import Any
 from uuid import uuid4
 
@@ -53,15 +54,22 @@ def task(function: Callable[..., Any], *arguments: Any) -> Any:
     return dask.delayed(_call)(function, *arguments, dask_key_name=f"cart-{name}-{uuid4().hex}")
 
 
-def gather(combine: Callable[..., Any], tasks: Sequence[Any]) -> Any:
+def map_tasks(function: Callable[..., Any], *arguments: Any) -> list[Any]:
+    """Return a task for each partition. A list has an item for each; any other value is for all."""
+    columns = [each if isinstance(each, list) else repeat(each) for each in arguments]
+    return [task(function, *row) for row in zip(*columns, strict=False)]
+
+
+def reduce_tasks(combine: Callable[..., Any], tasks: Sequence[Any]) -> Any:
     """Return a task that combines the results on the workers, always in the same order."""
     while len(tasks) > 1:
-        tasks = [task(combine, *tasks[at : at + FAN_IN]) for at in range(0, len(tasks), FAN_IN)]
+        tasks = [task(combine, *batch) for batch in batched(tasks, FAN_IN, strict=False)]
     return tasks[0]
 
 
-def compute(*tasks: Any) -> Any:
-    return unwrap(dask.compute(*tasks, optimize_graph=False))
+def compute(tasks: Any) -> Any:
+    """Return the result of a task, or the results of a list of them."""
+    return unwrap(dask.compute(tasks, optimize_graph=False)[0])
 
 
 def worker_addresses() -> set[str]:

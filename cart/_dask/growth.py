@@ -1,19 +1,18 @@
 """The driver's part in growing a tree: rounds of tasks, each of which serves many large nodes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import batched
 from operator import getitem
 from typing import Any
 
 from cart._dask import ranges, work
-from cart._dask.cluster import Keeper, compute, gather, share, task
+from cart._dask.cluster import Keeper, compute, map_tasks, reduce_tasks, share, task
 from cart._dask.node_step import RemoteNode, RemoteNodeStep
 from cart._engine.data.sample import Sample
 from cart._engine.grow.node_store import NodeStore, assemble
 from cart._engine.node.context import Context
 from cart._engine.parameters import Parameters
-from cart._input.table import Table
 from cart._utils.progress import Report
 from cart._utils.thread_pool import ThreadPool
 
@@ -24,20 +23,18 @@ TASKS_PER_ROUND = 16
 
 @dataclass
 class Growth:
-    """`sample` gives only the size of the data, and `table` only the types of its columns."""
+    """`partitions` and `states` are tasks, and `sample` gives only the size of the data."""
 
     keeper: Keeper
-    partitions: Sequence[Any]
-    states: Sequence[Any]
+    partitions: list[Any]
+    states: list[Any]
     encoding: work.Encoding
-    table: Table
     sample: Sample
     parameters: Parameters
     report: Report
 
-    def grow(self) -> Any:
+    def grow(self, context: Context) -> Any:
         """Return the tree's nodes and side tables."""
-        context = Context(self.table, self.sample, self.parameters, ThreadPool())
         self._store, self._rows_done = NodeStore(self.sample.n_rows), 0
         self._step = RemoteNodeStep(context, None, self._store, self.encoding.layout)
         self._shared = share((self.encoding, self.parameters))
@@ -50,10 +47,9 @@ class Growth:
         small: list[RemoteNode] = []
         while nodes:
             small += filter(self._is_small, nodes)
-            large = batched(
-                [n for n in nodes if not self._is_small(n)], nodes_per_round, strict=False
-            )
-            nodes = [child for batch in large for child in self._expand(batch)]
+            large = [node for node in nodes if not self._is_small(node)]
+            batches = batched(large, nodes_per_round, strict=False)
+            nodes = [child for batch in batches for child in self._expand(batch)]
         for bundles in batched(self._bundles(small), TASKS_PER_ROUND, strict=False):
             self._grow_subtrees(bundles)
         self.keeper.release(self.states)
@@ -62,10 +58,6 @@ class Growth:
     def _is_small(self, node: RemoteNode) -> bool:
         n_values = node.count * self.encoding.schema.n_features
         return node.may_split and n_values <= self.encoding.tuning.task_values
-
-    def _on_each_partition(self, function: Callable[..., Any], *arguments: Any) -> list[Any]:
-        pairs = zip(self.partitions, self.states, strict=True)
-        return [task(function, *pair, *arguments) for pair in pairs]
 
     def _expand(self, nodes: Sequence[RemoteNode]) -> list[RemoteNode]:
         """Take the node step for each node, and return their children."""
@@ -78,16 +70,18 @@ class Growth:
                 return children
             # Splitting gives every partition a new state, so it waits until all nodes are ready.
             searching = [node for node in nodes if node.requests[0][1] != "split"]
-            earlier = self.states
-            if not searching:
-                splits = share([node.requests[0] for node in nodes])
-                self.states = self.keeper.keep(
-                    self._on_each_partition(work.split_nodes, self._shared, splits)
-                )
-            self._answer(searching or nodes)
-            if not searching:
-                self.keeper.release(earlier)
+            if searching:
+                self._answer(searching)
+            else:
+                self._split(nodes)
             self.report(self._rows_done / self.sample.n_rows)
+
+    def _split(self, nodes: list[RemoteNode]) -> None:
+        earlier, splits = self.states, share([node.requests[0] for node in nodes])
+        tasks = map_tasks(work.split_nodes, self.partitions, earlier, self._shared, splits)
+        self.states = self.keeper.keep(tasks)
+        self._answer(nodes)
+        self.keeper.release(earlier)
 
     def _answer(self, nodes: list[RemoteNode]) -> None:
         """Run one round of tasks, which answers the requests of all these nodes."""
@@ -100,15 +94,12 @@ class Growth:
         ]
         for index in in_doubt:
             *head, column, wanted = requests[index]
-            budget = min(1, ROUND_COLUMNS / len(in_doubt))
+            fraction = min(1, ROUND_COLUMNS / len(in_doubt))
             known = askers[index].ranges[column]
-            requests[index] = (
-                *head,
-                column,
-                ranges.make_query(known, wanted, n_categories[column], budget),
-            )
-        tasks = self._on_each_partition(work.answer, self._shared, share(requests))
-        (answers,) = compute(task(work.count_distinct, gather(work.merge_answers, tasks)))
+            query = ranges.make_query(known, wanted, n_categories[column], fraction)
+            requests[index] = (*head, column, query)
+        tasks = map_tasks(work.answer, self.partitions, self.states, self._shared, share(requests))
+        answers = compute(task(work.count_distinct, reduce_tasks(work.merge_answers, tasks)))
         for (index, method), answer in answers.items():
             node = askers[index]
             if method == "refine":
@@ -134,18 +125,19 @@ class Growth:
 
     def _grow_subtrees(self, bundles: Sequence[list[RemoteNode]]) -> None:
         keys = share([[node.key for node in bundle] for bundle in bundles])
-        taken, encoding = self._on_each_partition(work.take_nodes, keys), share(self.encoding)
+        taken = map_tasks(work.take_nodes, self.partitions, self.states, keys)
+        encoding = share(self.encoding)
         tasks = [
             task(
                 work.grow_subtrees,
                 encoding,
                 share({node.key: self._root_of_subtree(node) for node in bundle}),
                 self.sample.total_weight,
-                *(task(getitem, blocks, index) for blocks in taken),
+                *map_tasks(getitem, taken, index),
             )
             for index, bundle in enumerate(bundles)
         ]
-        for bundle, subtrees in zip(bundles, compute(*tasks), strict=True):
+        for bundle, subtrees in zip(bundles, compute(tasks), strict=True):
             for node in bundle:
                 self._store.add_subtree(*node.position[:2], subtrees[node.key])
                 self._rows_done += node.count

@@ -10,7 +10,7 @@ import dask.array as da
 import numpy as np
 
 from cart._dask import alignment
-from cart._dask.cluster import compute, refuse_lost_workers, share, task, unwrap
+from cart._dask.cluster import map_tasks, share, unwrap
 
 
 def predict_lazily(model: Any, method: str, X: Any) -> Any:
@@ -42,25 +42,13 @@ def predict_lazily(model: Any, method: str, X: Any) -> Any:
 def call_aligned(model: Any, method: str, X: Any, others: Sequence[Any]) -> tuple[Any, ...]:
     """Return the method's result for X, and y and the weights for the same rows, in memory."""
     shared, _ = _prepare(model, method, X)
-    tasks = [task(_with_index, each, shared, method) for each in alignment.to_partitions(X)]
-    results, others = _compute_together(X, others, tasks)
+    tasks = map_tasks(_with_index, alignment.to_partitions(X), shared, method)
+    results, others = alignment.compute_together(X, others, tasks)
     predictions, indexes = zip(*results, strict=True)
     if not isinstance(X, da.Array):
         labels = alignment.concatenate([index.to_series() for index in indexes])
         alignment.check_index_order([alignment.index_differences(labels, *others)])
     return alignment.concatenate(predictions), *others
-
-
-def compute_beside(X: Any, others: Sequence[Any]) -> list[Any]:
-    """Return y, the weights and the groups in memory, for an X that is already there."""
-    return _compute_together(X, others, [])[1]
-
-
-def _compute_together(X: Any, others: Sequence[Any], tasks: list[Any]) -> tuple[Any, list[Any]]:
-    with refuse_lost_workers(alignment.check_same_shuffles(X, others)):
-        results, *computed = compute(tasks, *map(alignment.to_partitions, others))
-    pairs = zip(others, computed, strict=True)
-    return results, [alignment.concatenate(own) if own else given for given, own in pairs]
 
 
 def _prepare(model: Any, method: str, X: Any) -> tuple[Any, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cart._engine.data.binning import edges_of
 from cart._model.class_table import Floats
@@ -96,10 +97,10 @@ def apply_answer(
     return Ranges(lows[order], highs[order], records, True, ranges.n_refinements + 1)
 
 
-def _ordered_bits(values: Floats) -> np.ndarray[tuple[int], np.dtype[np.uint64]]:
+def _ordered_bits(values: Floats) -> NDArray[np.uint64]:
     bits = values.view(np.uint64)
     return np.where(bits >> 63, ~bits, bits | np.uint64(1 << 63))
 
 
-def _from_bits(bits: np.ndarray[tuple[int, ...], np.dtype[np.uint64]]) -> Floats:
+def _from_bits(bits: NDArray[np.uint64]) -> Floats:
     return np.where(bits >> 63, bits ^ np.uint64(1 << 63), ~bits).view(np.float64)

@@ -1,18 +1,16 @@
 """The training data of one call to `fit`, kept on Dask's workers."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from operator import getitem
-from typing import Any, NoReturn
+from typing import Any
 
-import dask
 import numpy as np
-from numpy.typing import NDArray
 
-from cart._dask import alignment, cluster, partitions, work
-from cart._dask.cluster import Keeper, compute, gather, share, task
+from cart._dask import alignment, cluster, folds, work
+from cart._dask.blocks import Block, distinct_cells, join_blocks, join_distinct, sample_block
+from cart._dask.cluster import Keeper, compute, map_tasks, reduce_tasks, share, task
 from cart._dask.growth import Growth
-from cart._dask.partitions import Block
+from cart._dask.reading import Partitions, read_partitions
 from cart._engine import tuning
 from cart._engine.criteria.table import CRITERIA
 from cart._engine.data.binning import choose_bins
@@ -24,22 +22,20 @@ from cart._engine.data.sample import (
     scale_weights,
     weights_of_rows,
 )
-from cart._engine.folds import Folds
+from cart._engine.folds import Indices
 from cart._engine.held_out import HeldOut, Scoring, score_rows
+from cart._engine.node.context import Context
 from cart._engine.parameters import Parameters, check_targets
 from cart._engine.training import Training
-from cart._input.schema import check_shape
-from cart._input.sources import is_lazy, is_sparse
+from cart._input.sources import is_sparse
 from cart._input.targets import Targets
 from cart._model.class_table import Floats
 from cart._model.tree import Tree
 from cart._utils.progress import Report
 from cart._utils.thread_pool import ThreadPool
 
-MAX_ROWS = 2**31 - 1
 SAMPLED_VALUES = 1 << 20  # For the edges of the bins.
 MAX_SAMPLED_ROWS = 1 << 18
-SCHEMA_PARAMETERS = ("categorical_features", "categorical_penalty")
 
 
 @contextmanager
@@ -53,14 +49,19 @@ def open_training(
             f"{name}={getattr(parameters, name)!r} needs a node's rows in one place, so it cannot "
             "be used on Dask collections. Choose another, or compute X first."
         )
+    if X.ndim != 2:
+        raise ValueError(f"X must have 2 dimensions, rows and columns, not {X.ndim}.")
+    if is_sparse(X._meta):
+        raise TypeError("X is a Dask array of sparse blocks. Compute it, or make them dense.")
     keeper = Keeper()
     try:
-        training = DaskTraining(keeper, X, others, parameters, are_labels, has_folds)
+        with cluster.refuse_lost_workers(alignment.check_same_shuffles(X, others)):
+            data = read_partitions(keeper, X, others, parameters, are_labels, has_folds)
         try:
-            yield training
+            yield DaskTraining(keeper, data, parameters)
         except RuntimeError:
             # If recomputing a block failed, Dask may report a lost actor. This raises the cause.
-            compute(*(task(len, block) for block in training._blocks))
+            compute(map_tasks(len, data.blocks))
             raise
     finally:
         keeper.release()
@@ -69,207 +70,80 @@ def open_training(
 class DaskTraining(Training):
     n_threads = 1
 
-    def __init__(
-        self,
-        keeper: Keeper,
-        X: Any,
-        others: tuple[Any, Any, Any],
-        parameters: Parameters,
-        are_labels: bool,
-        has_folds: bool,
-    ) -> None:
-        if X.ndim != 2:
-            raise ValueError(f"X must have 2 dimensions, rows and columns, not {X.ndim}.")
-        if is_sparse(X._meta):
-            raise TypeError("X is a Dask array of sparse blocks. Compute it, or make them dense.")
-        self._keeper, self._is_weighted = keeper, others[1] is not None
+    def __init__(self, keeper: Keeper, data: Partitions, parameters: Parameters) -> None:
+        self._keeper, self._data = keeper, data
+        self.schema, self.classes, self.n_rows = data.schema, data.digest.classes, sum(data.lengths)
         self.parameters, self._scoring_factors = parameters, {}
-        with cluster.refuse_lost_workers(alignment.check_same_shuffles(X, others)):
-            blocks, n_columns = self._read(X, others, parameters, are_labels, has_folds), X.shape[1]
 
-        step = self.n_rows // max(1024, min(SAMPLED_VALUES // n_columns, MAX_SAMPLED_ROWS)) + 1
-        answers = compute(*(task(_sample, block, step) for block in blocks))
-        distinct = {
-            index: compute(
-                gather(
-                    partitions.join_distinct,
-                    [task(partitions.distinct_cells, block, index) for block in blocks],
-                )
-            )[0]
-            for index in set().union(*(rounded for _, rounded in answers))
-        }
-        self._sampled = partitions.join_blocks([block for block, _ in answers])
+        n_sampled = max(1024, min(SAMPLED_VALUES // self.schema.n_features, MAX_SAMPLED_ROWS))
+        step = self.n_rows // n_sampled + 1
+        sampled, rounded = zip(*compute(map_tasks(sample_block, data.blocks, step)), strict=True)
+        distinct = {}
+        for index in set().union(*rounded):
+            by_block = map_tasks(distinct_cells, data.blocks, index)
+            distinct[index] = compute(reduce_tasks(join_distinct, by_block))
+        self._sampled = join_blocks(sampled)
         table = self._sampled.table(self.schema, distinct)
         layout = choose_bins(table, tuning.TUNING.max_bins, ThreadPool())
         n_classes = max(map(len, self.classes), default=0)
         self._encoding = work.Encoding(self.schema, distinct, layout, n_classes, tuning.TUNING)
-        encoding = share(self._encoding)
-        self._partitions = keeper.keep(
-            [task(work.encode_block, block, encoding) for block in blocks]
-        )
-        self._blocks = blocks
-
-    def _read(
-        self,
-        X: Any,
-        others: Sequence[Any],
-        parameters: Parameters,
-        are_labels: bool,
-        has_folds: bool,
-    ) -> list[Any]:
-        """Learn the schema and the classes, and return a kept `Block` for each partition."""
-        keeper = self._keeper
-        inputs, lengths, given = alignment.align(keeper, X, others)
-        self.n_rows, _ = check_shape((sum(lengths), X.shape[1]), MAX_ROWS)
-        self._starts = np.cumsum([0, *lengths]).tolist()
-
-        options = share({key: getattr(parameters, key) for key in SCHEMA_PARAMETERS})
-
-        def learn(mixed: set[int]) -> Any:
-            digests = [
-                task(partitions.digest, *row[:3], options, are_labels, mixed) for row in inputs
-            ]
-            whole = gather(partitions.join_digests, digests)
-            return compute(task(partitions.learn_from_digest, whole, options))[0]
-
-        self._whole: partitions.Digest
-        self.schema, self._whole = learn(set())
-        if self._whole.mixed:
-            self.schema, self._whole = learn(self._whole.mixed)
-        self.classes = self._whole.classes
-        if not self._whole.heaviest:
-            raise ValueError(
-                "sample_weight is zero for every row. Give some row a positive weight."
-            )
-
-        can_be_lost = bool(cluster.worker_addresses())
-        shared = share(self.schema), share(self._whole)
-        read = keeper.keep([task(_read_partition, can_be_lost, *row, *shared) for row in inputs])
-        pairs = list(zip(read, compute(*(task(getitem, each, 0) for each in read)), strict=True))
-        blocks = keeper.keep([task(_if_unchanged, *pair, 1) for pair in pairs])
-        if has_folds:
-            self._cv_inputs = keeper.keep([task(_if_unchanged, *pair, 2) for pair in pairs])
-        keeper.release(given + read)
-        return blocks
+        self._binned = keeper.keep(map_tasks(work.bin_block, data.blocks, share(self._encoding)))
 
     def make_folds(self, cv: Any, X: Any, y: Any, groups: Any) -> int:
-        # A splitter is the user's code, so it runs here and not on a worker.
-        if hasattr(cv, "split"):
-            if is_lazy(y) or is_lazy(groups):
-                pairs = zip((y, groups), zip(*compute(*self._cv_inputs), strict=True), strict=True)
-                y, groups = (alignment.concatenate(own) if is_lazy(v) else v for v, own in pairs)
-            X = _ShapeOnly(X, self.n_rows)
-            cv = cv.split(X, y) if groups is None else cv.split(X, y, groups)
-        cv = list(cv) if np.iterable(cv) else cv
-        rows = [task(_fold_inputs, *own) for own in zip(self._blocks, self._cv_inputs, strict=True)]
-        # The splitter's indices are large by nature, and the user cannot act on Dask's warning.
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
-            folds = task(_make_folds, share(cv), share(self.classes), *rows)
-            (self._folds,) = self._keeper.keep([folds])
-        self._keeper.release(self._cv_inputs)
-        return int(compute(task(getattr, self._folds, "count"))[0])
+        self._folds = folds.keep_folds(self._keeper, self._data, cv, X, y, groups)
+        return int(compute(task(getattr, self._folds, "count")))
 
     def target_range(self) -> tuple[float, float]:
-        return self._whole.target_range
-
-    def _fold_rows(self, fold: int, side: int) -> list[Any]:
-        pieces = task(_fold_by_partition, self._folds, fold, side, share(self._starts))
-        return [task(getitem, pieces, index) for index in range(len(self._blocks))]
+        return self._data.digest.target_range
 
     def grow(self, report: Report, fold: int | None = None, n_threads: int | None = None) -> Tree:
         if fold is None:
             check_targets(self.parameters.criterion, self.target_range)
-        targets = Targets(self._sampled.targets[:0], self.classes)
-        rows = [None] * len(self._blocks) if fold is None else self._fold_rows(fold, 0)
-        sample = Sample(
-            None, self.n_rows, targets.values, self._encoding.n_classes, None, self.n_rows
+        sample, states = self._weigh_rows(fold)
+        parameters = self._resolve(sample, fold)
+        context = Context(self._encoding.table(self._sampled), sample, parameters, ThreadPool())
+        growth = Growth(
+            self._keeper, self._binned, states, self._encoding, sample, parameters, report
         )
-        weights, is_even = [None] * len(rows), True
-        if self._is_weighted or fold is not None or has_class_factors(self.parameters._asdict()):
-            weights = self._keeper.keep(self._on_each_block(_weights_of_rows, rows))
+        return self._make_tree(growth.grow(context), sample, parameters.max_leaf_nodes)
 
-            def take_step(step: WeightStep) -> Any:
-                earlier, steps = list(weights), [share(step)] * len(rows)
-                weights[:] = self._keeper.keep(self._on_each_block(_apply_step, earlier, steps))
-                summaries = self._on_each_block(_summarise_step, weights, steps)
-                (summary,) = compute(gather(merge_summaries, summaries))
-                self._keeper.release(earlier)
-                return summary
+    def _weigh_rows(self, fold: int | None) -> tuple[Sample, list[Any]]:
+        """Return a sample with no rows of its own, and each partition's state at the root."""
+        keeper, blocks, parameters = self._keeper, self._data.blocks, self.parameters._asdict()
+        targets = Targets(self._sampled.targets[:0], self.classes)
+        if self._sampled.weights is None and fold is None and not has_class_factors(parameters):
+            n_classes = self._encoding.n_classes
+            sample = Sample(None, self.n_rows, targets.values, n_classes, total_weight=self.n_rows)
+            return sample, keeper.keep(map_tasks(_root_state, blocks, None, True))
 
-            sample, is_even = scale_weights(take_step, targets, self.parameters._asdict())
-        states = self._keeper.keep(self._on_each_block(_root_state, weights, [is_even] * len(rows)))
-        self._keeper.release([own for own in weights if own is not None])
-        sample = sample._replace(weights=None if is_even else np.ones(1))
-        parameters, table = self._resolve(sample, fold), self._encoding.table(self._sampled)
-        arrays = Growth(
-            self._keeper,
-            self._partitions,
-            states,
-            self._encoding,
-            table,
-            sample,
-            parameters,
-            report,
-        ).grow()
-        return self._make_tree(arrays, sample, parameters.max_leaf_nodes)
+        rows = None if fold is None else folds.fold_rows(self._folds, fold, 0, self._data.lengths)
+        weights = keeper.keep(map_tasks(_weights_of_rows, blocks, rows))
 
-    def _on_each_block(self, function: Callable[..., Any], *arguments: Sequence[Any]) -> list[Any]:
-        return [task(function, *own) for own in zip(self._blocks, *arguments, strict=True)]
+        def take_step(step: WeightStep) -> Any:
+            nonlocal weights
+            earlier, shared = weights, share(step)
+            weights = keeper.keep(map_tasks(_apply_step, blocks, earlier, shared))
+            summaries = map_tasks(_summarise_step, blocks, weights, shared)
+            summary = compute(reduce_tasks(merge_summaries, summaries))
+            keeper.release(earlier)
+            return summary
+
+        sample, is_even = scale_weights(take_step, targets, parameters)
+        states = keeper.keep(map_tasks(_root_state, blocks, weights, is_even))
+        keeper.release(weights)
+        # The driver's kernels ask only whether there are weights.
+        return sample._replace(weights=None if is_even else np.ones(1)), states
 
     def score(self, tree: Tree, fold: int, loss: str, exponent: int) -> HeldOut:
         scoring = Scoring(loss, exponent, self._scoring_factors[fold])
-        shared = share((tree, self._encoding, self._whole.heaviest, scoring))
-        pairs = zip(self._blocks, self._fold_rows(fold, 1), strict=True)
-        held_out: HeldOut = compute(
-            gather(_join_scores, [task(_score, *pair, shared) for pair in pairs])
-        )[0]
+        shared = share((tree, self._encoding, self._data.digest.max_weight, scoring))
+        rows = folds.fold_rows(self._folds, fold, 1, self._data.lengths)
+        scores = map_tasks(_score, self._data.blocks, rows, shared)
+        held_out: HeldOut = compute(reduce_tasks(_add_scores, scores))
         return held_out
 
 
-class _ShapeOnly:
-    """The X that a `cv` splitter gets. The real one may not fit in this process."""
-
-    def __init__(self, X: Any, n_rows: int) -> None:
-        self.shape, self.ndim, self._meta = (n_rows, X.shape[1]), 2, X._meta
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    def __getitem__(self, *_: Any, **__: Any) -> NoReturn:
-        raise TypeError(
-            "cv reads X, but with a Dask X a splitter gets only its shape, y and groups. Pass the "
-            "column that it needs as groups, or give cv a list of (training, held-out) positions."
-        )
-
-    __array__ = __iter__ = __getitem__
-
-    def __getattr__(self, name: str) -> NoReturn:
-        if not name.startswith("_") and hasattr(self._meta, name):
-            self[name]
-        raise AttributeError(name)
-
-
-def _read_partition(
-    can_be_lost: bool, X: Any, y: Any, weights: Any, groups: Any, *learned: Any
-) -> tuple[Any, ...]:
-    block = partitions.read_block(X, y, weights, *learned)
-    return block.checksum() if can_be_lost else [], block, (y, groups)
-
-
-def _if_unchanged(partition: tuple[Any, ...], checksum: list[int], item: int) -> Any:
-    """Refuse a recomputed partition whose rows have moved, since other tasks hold positions."""
-    if partition[0] != checksum:
-        raise RuntimeError(cluster.ROWS_CHANGED)
-    return partition[item]
-
-
-def _sample(block: Block, step: int) -> tuple[Block, set[int]]:
-    size = len(block.targets)
-    rows = np.sort(np.random.default_rng(size).integers(size, size=size // step + 1))
-    return block.take(rows), partitions.rounded_columns(block)
-
-
-def _weights_of_rows(block: Block, rows: NDArray[np.intp] | None) -> Floats:
+def _weights_of_rows(block: Block, rows: Indices | None) -> Floats:
     return weights_of_rows(block.weights, rows, len(block.targets))
 
 
@@ -283,38 +157,16 @@ def _summarise_step(block: Block, weights: Floats, step: WeightStep) -> Any:
 
 def _root_state(block: Block, weights: Floats | None, is_even: bool) -> work.State:
     ids = np.arange(len(block.targets)) if weights is None else np.flatnonzero(weights)
-    return work.State(
-        None if is_even else weights, {1: ids.astype(np.uint32)} if len(ids) else {}, {}
-    )
+    by_node = {1: ids.astype(np.uint32)} if len(ids) else {}
+    return work.State(None if is_even else weights, by_node, {})
 
 
-def _fold_inputs(block: Block, cv_inputs: tuple[Any, Any]) -> list[Any]:
-    _, groups = cv_inputs
-    return [block.targets, block.weights, None if groups is None else np.asarray(groups)]
-
-
-def _make_folds(cv: Any, classes: list[NDArray[Any]], *pieces: list[Any]) -> Folds:
-    y, weights, groups = (
-        None if own[0] is None else np.concatenate(own) for own in zip(*pieces, strict=True)
-    )
-    assert y is not None
-    return Folds(cv, np.empty((len(y), 0)), y, groups, Targets(y, classes), weights)
-
-
-def _fold_by_partition(
-    folds: Folds, fold: int, side: int, starts: list[int]
-) -> list[NDArray[np.intp]]:
-    rows = folds[fold][side]
-    pieces = np.split(rows, np.searchsorted(rows, starts[1:-1]))
-    return [own - start for own, start in zip(pieces, starts, strict=False)]
-
-
-def _score(block: Block, rows: NDArray[np.intp], shared: Any) -> HeldOut:
-    tree, encoding, heaviest, scoring = shared
-    weights = np.ones(len(rows)) if block.weights is None else block.weights[rows] / heaviest
+def _score(block: Block, rows: Indices, shared: Any) -> HeldOut:
+    tree, encoding, max_weight, scoring = shared
+    weights = np.ones(len(rows)) if block.weights is None else block.weights[rows] / max_weight
     leaves = tree._traversal().leaves_of(encoding.table(block), rows)
     return score_rows(tree, leaves, block.targets[rows], weights, scoring)
 
 
-def _join_scores(*scores: HeldOut) -> HeldOut:
-    return HeldOut(*(sum(own[1:], own[0]) for own in zip(*scores, strict=True)))
+def _add_scores(*scores: HeldOut) -> HeldOut:
+    return HeldOut._make(map(sum, zip(*scores, strict=True)))

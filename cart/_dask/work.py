@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cart._dask.blocks import Block, join_blocks
 from cart._dask.partition_node import PartitionNode
-from cart._dask.partitions import Block, join_blocks
 from cart._engine.data.binning import Bins, encode
 from cart._engine.data.dataset import Dataset
 from cart._engine.data.sample import Ids, Sample
@@ -54,7 +54,7 @@ class State(NamedTuple):
     splits: dict[int, tuple[int, float, float]]  # The results of the splits that were just made.
 
 
-def encode_block(block: Block, encoding: Encoding) -> Partition:
+def bin_block(block: Block, encoding: Encoding) -> Partition:
     return Partition(block, encode(encoding.table(block), encoding.layout, ThreadPool()))
 
 

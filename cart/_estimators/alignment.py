@@ -14,9 +14,9 @@ def aligned_rows(X: Any, *per_row: Any) -> tuple[Any, ...]:
     if is_lazy(X):  # The Dask code compares the partitions once it has computed them.
         return per_row
     if any(map(is_lazy, per_row)):
-        from cart._dask.predict import compute_beside
+        from cart._dask.alignment import compute_together
 
-        per_row = tuple(compute_beside(X, per_row))
+        _, per_row = compute_together(X, per_row, [])
     for name, values in zip(("y", "sample_weight", "groups"), per_row, strict=False):
         check_same_row_order(X, values, name)
     return per_row

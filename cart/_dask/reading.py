@@ -1,97 +1,37 @@
 """Learning one schema from all partitions, and encoding each of them on its worker."""
 
-import zlib
 from collections.abc import Mapping, Sequence
+from operator import getitem
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cart._dask import alignment, cluster
+from cart._dask.blocks import Block
+from cart._dask.cluster import Keeper, compute, map_tasks, reduce_tasks, share, task
+from cart._engine.parameters import Parameters
 from cart._input.features import MIN_KEPT_ROWS, Cells, Feature
 from cart._input.raw import TIMES, Raw, as_categories
 from cart._input.readers.objects import index_values, join_encoded
 from cart._input.schema import (
     Schema,
+    check_shape,
     learn_columns,
     listed_columns,
-    matrix_table,
     title_of,
-    training_table,
 )
 from cart._input.sources import Source, open_source
-from cart._input.table import Table
 from cart._input.targets import read_targets
-from cart._input.weights import Weights, kept_rows, read_weights
+from cart._input.weights import kept_rows, read_weights
 from cart._input.wide import is_rounded_by_float64
 
+MAX_ROWS = 2**31 - 1
 WIDER_FORM = {"boolean": "number", "date": "datetime"}
 
 
-class Block(NamedTuple):
-    """The encoded rows of a partition: a matrix if X is a plain one, or else columns."""
-
-    matrix: NDArray[Any] | None
-    columns: list[Cells | None]
-    targets: NDArray[np.float64]
-    weights: Weights
-
-    def table(self, schema: Schema, distinct: Mapping[int, NDArray[Any]] | None = None) -> Table:
-        """`distinct` has the sorted values, in all blocks, of columns that float64 would round."""
-        if self.matrix is not None:
-            return matrix_table(self.matrix, None)
-        table = training_table(schema, len(self.targets), self.columns, distinct is None)
-        for index, values in (distinct or {}).items():
-            column = self.columns[index] or Cells(np.full(len(self.targets), np.nan))
-            ranks = np.searchsorted(values, column.cells).astype(np.uint32)
-            table.rank_column(index, ranks, _is_missing(column), values)
-        return table
-
-    def checksum(self) -> list[int]:
-        cells = [column.cells for column in self.columns if column is not None]
-        arrays = [self.matrix, self.targets, self.weights, *cells]
-        return [zlib.crc32(np.ascontiguousarray(own)) for own in arrays if own is not None]
-
-    def take(self, rows: NDArray[np.intp] | slice) -> Block:
-        def of(array: Any) -> Any:
-            if array is None or isinstance(rows, slice) or not array.flags.c_contiguous:
-                return None if array is None else array[rows]
-            return array.take(rows, axis=0, mode="clip")  # Several times faster than indexing.
-
-        columns = [c and Cells(of(c.cells), of(c.mask), c.lookup) for c in self.columns]
-        return Block(of(self.matrix), columns, of(self.targets), of(self.weights))
-
-
-def _is_missing(column: Cells) -> NDArray[np.bool_]:
-    return np.asarray(
-        (column.cells != column.cells) | (False if column.mask is None else column.mask)
-    )
-
-
-def join_blocks(blocks: Sequence[Block]) -> Block:
-    def joined(arrays: Sequence[Any]) -> Any:
-        return None if arrays[0] is None else np.concatenate(arrays)
-
-    columns: list[Cells | None] = []
-    for pieces in zip(*(block.columns for block in blocks), strict=True):
-        known = next((piece for piece in pieces if piece is not None), None)
-        if known is None:
-            columns.append(None)
-            continue
-        sizes = [len(block.targets) for block in blocks]
-        filled = [
-            piece or Cells(np.zeros(size, known.cells.dtype), np.ones(size, bool))
-            for piece, size in zip(pieces, sizes, strict=True)
-        ]
-        masks = [np.zeros(len(c.cells), bool) if c.mask is None else c.mask for c in filled]
-        has_mask = any(piece.mask is not None for piece in filled)
-        cells = joined([piece.cells for piece in filled])
-        columns.append(Cells(cells, joined(masks) if has_mask else None, known.lookup))
-    matrices, _, targets, weights = zip(*blocks, strict=True)
-    return Block(joined(matrices), columns, joined(targets), joined(weights))
-
-
 class Digest(NamedTuple):
-    """The little of some partitions that is needed to learn the schema and the classes."""
+    """As much of some partitions as is needed to learn the schema and the classes."""
 
     labels: Sequence[Any] | None
     columns: list[Raw]  # One value of each, or each of its categories a few times.
@@ -100,10 +40,55 @@ class Digest(NamedTuple):
     classes: list[NDArray[Any]]
     n_outputs: int
     target_range: tuple[float, float]
-    heaviest: float  # The largest weight.
+    max_weight: float
 
 
-def digest(
+class Partitions(NamedTuple):
+    """The training data on the workers. The lists have an entry for each non-empty partition."""
+
+    schema: Schema
+    digest: Digest
+    lengths: list[int]
+    blocks: list[Any]  # Tasks that hold a `Block`.
+    cv_inputs: list[Any]  # Tasks that hold y and groups as they were given, if there are folds.
+
+
+def read_partitions(
+    keeper: Keeper,
+    X: Any,
+    others: Sequence[Any],
+    parameters: Parameters,
+    are_labels: bool,
+    has_folds: bool,
+) -> Partitions:
+    """Read X and `others`, which are y, the weights and the groups."""
+    inputs, lengths, given = alignment.align(keeper, X, others)
+    check_shape((sum(lengths), X.shape[1]), MAX_ROWS)
+    options = share(parameters._asdict())
+
+    def learn(mixed: set[int]) -> Any:
+        digests = map_tasks(_digest, *inputs[:3], options, are_labels, mixed)
+        return compute(task(_learn_schema, reduce_tasks(_join_digests, digests), options))
+
+    schema, digest = learn(set())
+    if digest.mixed:
+        schema, digest = learn(digest.mixed)
+    if not digest.max_weight:
+        raise ValueError("sample_weight is zero for every row. Give some row a positive weight.")
+
+    can_be_lost = bool(cluster.worker_addresses())
+    tasks = map_tasks(_read_partition, *inputs, share(schema), share(digest), can_be_lost)
+    read = keeper.keep(tasks)
+    checksums = compute(map_tasks(getitem, read, "checksum"))
+    blocks = keeper.keep(map_tasks(_if_unchanged, read, checksums, "block"))
+    cv_inputs = []
+    if has_folds:
+        cv_inputs = keeper.keep(map_tasks(_if_unchanged, read, checksums, "cv_inputs"))
+    keeper.release(given + read)
+    return Partitions(schema, digest, lengths, blocks, cv_inputs)
+
+
+def _digest(
     X: Any, y: Any, weights: Any, parameters: Mapping[str, Any], are_labels: bool, mixed: set[int]
 ) -> Digest:
     """The `mixed` columns are read as objects, as they would be if X were in one piece."""
@@ -131,13 +116,13 @@ def digest(
             rows = rows[[(raw.cells.view(np.int64)[rows] % 1000).argmax()]]
         is_matrix = is_matrix and not is_rounded_by_float64(raw.cells)
         columns.append(raw._replace(cells=raw.cells[rows[:1]], mask=None))
-    heaviest = 1.0 if weights is None else float(weights.max())
+    max_weight = 1.0 if weights is None else float(weights.max())
     of_y = targets.classes, targets.n_outputs, targets.range_among(weights)
-    return Digest(source.labels, columns, set(), is_matrix, *of_y, heaviest)
+    return Digest(source.labels, columns, set(), is_matrix, *of_y, max_weight)
 
 
-def join_digests(*digests: Digest) -> Digest:
-    labels, columns, mixed, is_matrix, classes, _, ranges, heaviest = zip(*digests, strict=True)
+def _join_digests(*digests: Digest) -> Digest:
+    labels, columns, mixed, is_matrix, classes, _, ranges, max_weight = zip(*digests, strict=True)
     joined = [
         _join_columns(own, title_of(index, labels[0] and labels[0][index]))
         for index, own in enumerate(zip(*columns, strict=True))
@@ -148,7 +133,7 @@ def join_digests(*digests: Digest) -> Digest:
         is_matrix=all(is_matrix),
         classes=[np.unique(np.concatenate(own)) for own in zip(*classes, strict=True)],
         target_range=(min(low for low, _ in ranges), max(high for _, high in ranges)),
-        heaviest=max(heaviest),
+        max_weight=max(max_weight),
     )
 
 
@@ -173,24 +158,39 @@ def _join_columns(columns: Sequence[Raw], title: str) -> tuple[Raw, bool]:
     return first, False
 
 
-def learn_from_digest(whole: Digest, parameters: Mapping[str, Any]) -> tuple[Schema, Digest]:
+def _learn_schema(digest: Digest, parameters: Mapping[str, Any]) -> tuple[Schema, Digest]:
     """This runs on a worker, so that a column of ids never reaches the client."""
-    source = Source((1, len(whole.columns)), lambda index, _: whole.columns[index], whole.labels)
-    if whole.is_matrix or whole.mixed:  # With mixed columns, the caller has to digest X again.
-        return Schema(source.shape[1]), whole._replace(columns=[])
-    return learn_columns(source, parameters)[0], whole._replace(columns=[])
+    source = Source((1, len(digest.columns)), lambda index, _: digest.columns[index], digest.labels)
+    if digest.is_matrix or digest.mixed:  # With mixed columns, the caller has to digest X again.
+        return Schema(source.shape[1]), digest._replace(columns=[])
+    return learn_columns(source, parameters)[0], digest._replace(columns=[])
 
 
-def read_block(X: Any, y: Any, weights: Any, schema: Schema, whole: Digest) -> Block:
+def _read_partition(
+    X: Any, y: Any, weights: Any, groups: Any, schema: Schema, digest: Digest, can_be_lost: bool
+) -> dict[str, Any]:
+    block = _read_block(X, y, weights, schema, digest)
+    checksum = block.checksum() if can_be_lost else []
+    return {"checksum": checksum, "block": block, "cv_inputs": (y, groups)}
+
+
+def _if_unchanged(partition: dict[str, Any], checksum: list[int], key: str) -> Any:
+    """Refuse a recomputed partition whose rows have moved, since other tasks hold positions."""
+    if partition["checksum"] != checksum:
+        raise RuntimeError(cluster.ROWS_CHANGED)
+    return partition[key]
+
+
+def _read_block(X: Any, y: Any, weights: Any, schema: Schema, digest: Digest) -> Block:
     source = open_source(X)
     n_rows = source.shape[0]
-    targets = read_targets(y, n_rows, are_labels=bool(whole.classes))
+    targets = read_targets(y, n_rows, are_labels=bool(digest.classes))
     labels = targets.values.reshape(n_rows, -1)
-    for output, (own, classes) in enumerate(zip(targets.classes, whole.classes, strict=True)):
+    for output, (own, classes) in enumerate(zip(targets.classes, digest.classes, strict=True)):
         if len(own) < len(classes):
             labels[:, output] = np.searchsorted(classes, own)[labels[:, output].astype(np.intp)]
     weights = read_weights(weights, n_rows, False)
-    if whole.is_matrix:
+    if digest.is_matrix:
         return Block(source.matrix, [], targets.values, weights)
     is_kept = kept_rows(weights)
 
@@ -210,19 +210,3 @@ def read_block(X: Any, y: Any, weights: Any, schema: Schema, whole: Digest) -> B
 
     columns = [read_column(*pair) for pair in enumerate(schema.features)]
     return Block(None, columns, targets.values, weights)
-
-
-def rounded_columns(block: Block) -> set[int]:
-    return {
-        i for i, c in enumerate(block.columns) if c is not None and is_rounded_by_float64(c.cells)
-    }
-
-
-def distinct_cells(block: Block, index: int) -> NDArray[Any] | None:
-    column = block.columns[index]
-    return None if column is None else np.unique(column.cells[~_is_missing(column)])
-
-
-def join_distinct(*pieces: NDArray[Any] | None) -> NDArray[Any] | None:
-    known = [piece for piece in pieces if piece is not None]
-    return np.unique(np.concatenate(known)) if known else None
