@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cart._engine.data.sorting import argsort
+from cart._input.chunks import slices, take
 from cart._input.targets import Targets, read_vector
 from cart._input.weights import Weights
 from cart._utils.checks import is_count, refuse
@@ -66,22 +68,22 @@ class Folds:
         return np.sort(rows).astype(np.intp)
 
 
-def _shuffled(count: int) -> Indices:
+def _shuffled(count: int) -> NDArray[Any]:
     # RandomState's stream is the same in every release of NumPy.
     random = np.random.RandomState(0)
     # A long permutation would keep Ctrl-C waiting, since it holds the GIL.
     if count > MAX_PERMUTED:
-        return random.random_sample(count).argsort(kind="stable")
+        return argsort(random.random_sample(count))
     return random.permutation(count)
 
 
 def _assign_rows(count: int, rows: Indices, targets: Targets) -> Indices:
     order = _shuffled(len(rows))
     if len(targets.classes) == 1:
-        labels = targets.values[rows[order]].astype(np.min_scalar_type(len(targets.classes[0])))
-        order = order[labels.argsort(kind="stable")]
+        order = take(order, argsort(take(targets.values, take(rows, order))))
     folds = np.empty(len(rows), np.intp)
-    folds[order] = np.arange(len(rows)) % count
+    for part in slices(len(rows)):
+        folds[order[part]] = np.arange(*part.indices(len(rows))) % count
     return folds
 
 

@@ -45,6 +45,13 @@ def to_array(values: Sequence[Any] | NDArray[Any], dtype: Any) -> NDArray[Any]:
     return array
 
 
+def take(array: NDArray[Any], indices: NDArray[Any]) -> NDArray[Any]:
+    result = np.empty(len(indices), array.dtype)
+    for rows in slices(len(indices)):
+        array.take(indices[rows], out=result[rows], mode="clip")
+    return result
+
+
 def types_in(values: Sequence[Any]) -> set[type]:
     types: set[type] = set()
     for chunk in chunks(values):

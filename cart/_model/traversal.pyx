@@ -7,6 +7,7 @@ from libc.string cimport memset
 
 from cart._input.table cimport Exact, read_exact
 from cart._tree cimport LEFT, RIGHT, UNDECIDED, Rule, exact_side_of, is_heavier, side_of
+from cart._utils.thread_pool cimport ThreadPool, Worker, poll
 
 from cart._tree import checked_depths
 
@@ -98,13 +99,16 @@ cdef class Traversal:
         """Return the leaves of some rows of a table, which may be the one of training."""
         result = np.empty(len(rows), np.intp)
         cdef intp[::1] leaves = result
+        cdef Worker worker = Worker()
         cdef intp i
+        worker.attach(ThreadPool(), None)
         self.check(table)
         if len(rows) and not 0 <= np.min(rows) <= np.max(rows) < table.n_rows:
             raise ValueError("the rows must be in the table")
         with nogil:
             for i in range(len(rows)):
                 leaves[i] = self.walk(table, rows[i], 0)
+                poll(worker, self.max_depth)
         return result
 
     cdef int check(self, Table table) except -1:

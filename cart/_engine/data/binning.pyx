@@ -189,6 +189,7 @@ def encode(Table table not None, cnp.ndarray layout not None, ThreadPool pool no
                 &encoder.grids[i], encoder.bins.columns[i].edges,
                 encoder.bins.columns[i].n_bins - 1, n_points, table.columns[i].holds_integers,
             )
+            poll(encoder, n_points)
         encoder.run_tasks(
             ceil_divide(table.n_rows, encoder.task_rows), <double> table.n_rows * n_columns
         )
@@ -214,5 +215,7 @@ cdef class Encoder(Worker):
                     &self.grids[column], self.bins.columns[column].edges, values, count,
                     <uint8_t*> self.bins.codes + first * stride + column, stride,
                 )
+                if column % 1024 == 1023:
+                    self.pool.check_interrupts()
             first += count
         return self.pool.check_interrupts()

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cart._input.chunks import take, to_array
 from cart._input.class_weights import ClassFactors, class_factors, scoring_factors
 from cart._input.targets import Targets
 from cart._input.weights import Weights, WeightUnit
@@ -41,12 +42,12 @@ class Sample(NamedTuple):
 
     def targets_of(self, ids: Ids) -> Floats:
         """Return the targets as the kernels hold them. With several outputs, those are the ids."""
-        return self.targets.take(ids) if self.targets.ndim == 1 else ids.astype(np.float64)
+        return take(self.targets, ids) if self.targets.ndim == 1 else ids.astype(np.float64)
 
     def copy_rows(self) -> tuple[Ids, Floats]:
         ids = np.arange(self.n_rows, dtype=np.uint32) if self.ids is None else self.ids.copy()
         is_all = self.ids is None and self.targets.ndim == 1
-        return ids, self.targets.copy() if is_all else self.targets_of(ids)
+        return ids, to_array(self.targets, np.float64) if is_all else self.targets_of(ids)
 
 
 class WeightStep(NamedTuple):

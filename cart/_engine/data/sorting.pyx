@@ -4,6 +4,8 @@ Values are placed on a fine grid and sorted by two counting passes. The few that
 same grid point are sorted again on a grid of their own.
 """
 
+import numpy as np
+
 from libc.math cimport INFINITY, isfinite
 from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
@@ -120,6 +122,7 @@ cdef int rank_range(
             rank_range(sorter, values, entries + i, end - i, rank + i, 2 * (end - i) > count)
         else:
             entries[i] = make_entry(rank + i, entries[i])
+        poll(sorter, end - i)
         i = end
     return 0
 
@@ -163,3 +166,15 @@ cdef class Sorter(Worker):
             entries[present + i] = make_entry(<uint32_t> -1, missing[i])
         rank_range(self, values, entries, present, 0, False)
         return present
+
+
+def argsort(const double[::1] values):
+    """Return the indices of a stable sort. Unlike NumPy's, this one stops on Ctrl-C."""
+    cdef Sorter sorter = Sorter(ThreadPool())
+    cdef uint32_t[::1] order = np.empty(len(values), np.uint32)
+    cdef intp i
+    with nogil:
+        sorter.sort(&values[0], len(values))
+        for i in range(len(values)):
+            order[i] = index_of(sorter.entries[i])
+    return order.base

@@ -157,8 +157,7 @@ cdef class StatisticsCalculator(Kernel):
                 scaling.centre, deviation(scaling, rows.targets[i]),
                 weight_of(rows.weights, rows.ids[i]),
             ))
-            if i & 0xFFFF == 0xFFFF:
-                poll(self, i)
+            poll(self, 1)
         return result(loss)
 
     cdef double typical_weight(self, Rows rows, double total) except -1 nogil:
@@ -339,6 +338,7 @@ cdef int centre_on_median(
             low = smaller(low, high)
         if result(below) > half + margin:
             break
+        poll(self, 4)
     node.scaling.centre = low * node.scaling.scale
     node.loss = self.sum_losses(rows, node.scaling)
     node.score = -node.loss
