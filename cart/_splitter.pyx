@@ -1,19 +1,22 @@
 """Chooses a node's best split among its columns, whichever strategy searches them."""
 
 from libc.math cimport INFINITY, ldexp
+from libc.string cimport memcpy
 
 from cart._engine.node.context cimport COLUMN_DRAW, random_bits
 from cart._engine.search.best_split cimport needs_second_pass, reset_best
 from cart._utils.common cimport intp
 
 
-cdef class Splitter(Kernel):
+cdef class Splitter(FitWorker):
     def __cinit__(self, context):
-        cdef intp n_columns = self.config.n_columns, column
-        self.reserve(&self.all_columns, 2 * n_columns * sizeof(uint32_t))
-        self.shuffled_columns = self.all_columns + n_columns
-        for column in range(n_columns):
-            self.all_columns[column] = self.shuffled_columns[column] = column
+        self.reset_columns()
+
+    cdef int reset_columns(self) except -1:
+        cdef size_t size = self.config.n_columns * sizeof(uint32_t)
+        self.reserve(&self.shuffled_columns, size)
+        memcpy(self.shuffled_columns, self.config.all_columns, size)
+        return 0
 
     cdef int choose(self, ColumnSearch search, NodeStatistics* node, Rows rows) except -1 nogil:
         # Returns whether the node has a split worth making, which is then `best.split`.
@@ -71,7 +74,7 @@ cdef int search_drawn_columns(Splitter self, ColumnSearch search) except -1 nogi
     cdef intp n_drawn = self.config.max_features, n_columns = self.config.n_columns, draw
     cdef bint takes_any_gain = self.best.highest == -INFINITY
     if n_drawn == n_columns:
-        return search_columns(self, search, self.all_columns, n_columns)
+        return search_columns(self, search, self.config.all_columns, n_columns)
     for draw in range(n_drawn):
         draw_column(self, search.node, draw)
     search_columns(self, search, self.shuffled_columns, n_drawn)

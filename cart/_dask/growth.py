@@ -85,23 +85,23 @@ class Growth:
 
     def _answer(self, nodes: list[RemoteNode]) -> None:
         """Run one round of tasks, which answers the requests of all these nodes."""
-        askers = [node for node in nodes for _ in node.requests]
+        requesters = [node for node in nodes for _ in node.requests]
         requests = [request for node in nodes for request in node.requests]
-        in_doubt = [index for index, request in enumerate(requests) if request[1] == "refine"]
+        refinements = [index for index, request in enumerate(requests) if request[1] == "refine"]
         n_categories = [
             len(feature.categories) if feature.kind == "category" else 0
             for feature in self.encoding.schema.features
         ]
-        for index in in_doubt:
+        for index in refinements:
             *head, column, wanted = requests[index]
-            fraction = min(1, ROUND_COLUMNS / len(in_doubt))
-            known = askers[index].ranges[column]
+            fraction = min(1, ROUND_COLUMNS / len(refinements))
+            known = requesters[index].ranges[column]
             query = ranges.make_query(known, wanted, n_categories[column], fraction)
             requests[index] = (*head, column, query)
         tasks = map_tasks(work.answer, self.partitions, self.states, self._shared, share(requests))
         answers = compute(task(work.count_distinct, reduce_tasks(work.merge_answers, tasks)))
         for (index, method), answer in answers.items():
-            node = askers[index]
+            node = requesters[index]
             if method == "refine":
                 column, query = requests[index][-2:]
                 node.ranges[column] = ranges.apply_answer(

@@ -12,12 +12,11 @@ from cart._dask.ranges import ranges_from_histogram
 
 from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t, uint32_t
-from libc.string cimport memcpy
 
 from cart._engine.criteria.criterion cimport CLASSES, COUNT, TargetScaling
 from cart._engine.grow.node_step cimport NodeStep, rows_of
 from cart._engine.grow.node_store cimport NodeStore
-from cart._engine.grow.open_node cimport OpenNode, may_split, root_position
+from cart._engine.grow.open_node cimport OpenNode, may_split, root_path
 from cart._engine.grow.significance cimport SignificanceTest
 from cart._engine.node.context cimport Config, Context, Rows
 from cart._engine.node.records cimport statistics_of
@@ -68,7 +67,7 @@ cdef class RemoteNode:
     @property
     def position(self):
         """Its first row, its depth, its seed, and the bounds on its mean."""
-        own = self.node.position
+        own = self.node.path
         return own.start, own.depth, own.seed, (own.lowest_mean, own.highest_mean)
 
     cdef ask(self, tuple request):
@@ -90,19 +89,19 @@ cdef tuple rule_arguments(const Config* config, intp column, Rule rule):
 
 cdef class MergedStatistics(StatisticsCalculator):
     # An output that lacks an answer goes on with a placeholder, so all outputs ask in one round.
-    cdef RemoteNode asker
+    cdef RemoteNode requester
     cdef object key
     cdef intp output
     cdef bint is_waiting
 
     cdef ask(self, str method, tuple arguments, placeholder):
         if not self.is_waiting:
-            answer = self.asker.ask((self.key, method, self.output, *arguments))
+            answer = self.requester.ask((self.key, method, self.output, *arguments))
             self.is_waiting = answer is None
         return placeholder if self.is_waiting else answer
 
-    cdef void select_node(self, RemoteNode asker, key) noexcept:
-        self.asker, self.key, self.output, self.is_waiting = asker, key, 0, False
+    cdef void select_node(self, RemoteNode requester, key) noexcept:
+        self.requester, self.key, self.output, self.is_waiting = requester, key, 0, False
 
     cdef int select_output(self, Rows* rows, intp output) except -1 nogil:
         self.output, self.is_waiting = output, False
@@ -138,24 +137,24 @@ cdef class MergedStatistics(StatisticsCalculator):
 
 
 cdef class MergedSignificance(SignificanceTest):
-    cdef RemoteNode asker
+    cdef RemoteNode requester
 
     cdef int fill_table(self, Rows rows, intp column, Rule rule, double scale) except -1 with gil:
         arguments = rule_arguments(self.config, column, rule)
-        table = self.asker.ask((self.asker.key, "class_table", scale, *arguments))
-        self.asker.stop_if_waiting()
+        table = self.requester.ask((self.requester.key, "class_table", scale, *arguments))
+        self.requester.stop_if_waiting()
         for i, weight in enumerate(table):
             self.table[i] = weight
         return 0
 
     cdef intp count_distinct(self, Rows rows, intp column, bint* has_missing) except -1 with gil:
-        ranges = self.asker.ranges[column]
+        ranges = self.requester.ranges[column]
         counts, n_ranges = ranges.records[:, COUNT], len(ranges.lows)
         has_missing[0] = counts[n_ranges] > 0
         if not counts[:n_ranges][ranges.lows < ranges.highs].any():
             return np.count_nonzero(counts[:n_ranges])
-        n_distinct = self.asker.ask((self.asker.key, "distinct_values", column))
-        self.asker.stop_if_waiting()
+        n_distinct = self.requester.ask((self.requester.key, "distinct_values", column))
+        self.requester.stop_if_waiting()
         return n_distinct
 
 
@@ -163,11 +162,11 @@ cdef class RangeSearch(ColumnSearch):
     """Searches a column's `Ranges`, and asks to refine those that could hide the best split."""
 
     cdef HistogramScanner histogram_scanner
-    cdef RemoteNode asker
+    cdef RemoteNode requester
     cdef object layout
     cdef tuple scalings
 
-    def __cinit__(self, context, sorting, layout):
+    def __cinit__(self, context, sorted_search, layout):
         self.histogram_scanner, self.layout = HistogramScanner(context), layout
 
     cdef int start_node(self) except -1 with gil:
@@ -176,32 +175,34 @@ cdef class RangeSearch(ColumnSearch):
             scaling = statistics_of(self.config, self.node, output).scaling
             scalings.append((scaling.exponent, scaling.centre))
         self.scalings = tuple(scalings)
-        histogram = self.asker.ask((self.asker.key, "histogram", self.scalings))
-        self.asker.stop_if_waiting()
-        if not self.asker.ranges:
-            self.asker.ranges = ranges_from_histogram(self.layout, histogram)
+        histogram = self.requester.ask((self.requester.key, "histogram", self.scalings))
+        self.requester.stop_if_waiting()
+        if not self.requester.ranges:
+            self.requester.ranges = ranges_from_histogram(self.layout, histogram)
         return 0
 
     cdef int load_categories(self, intp column) except -1 with gil:
-        cdef const double[:, ::1] records = self.asker.ranges[column].records
+        cdef const double[:, ::1] records = self.requester.ranges[column].records
         return self.categorical.load_records(self.node, column, &records[0, 0])
 
     cdef int search(
         self, const uint32_t* columns, intp n_columns, BestSplit* best
     ) except -1 with gil:
-        # `wanted` has, for each column in doubt: some of its ranges, a threshold, or None for all.
+        # `wanted` has, for each undecided column: some of its ranges, a threshold, or None for all.
         wanted = {}
         if self.config.random_splits:
             for i in range(n_columns):
                 self.try_random_split(columns[i], wanted, best)
         else:
             self.scan_ranges(columns, n_columns, wanted, best)
-        for column, doubt in wanted.items():
-            self.asker.requests.append((self.asker.key, "refine", self.scalings, column, doubt))
-        return self.asker.stop_if_waiting()
+        for column, part in wanted.items():
+            self.requester.requests.append(
+                (self.requester.key, "refine", self.scalings, column, part)
+            )
+        return self.requester.stop_if_waiting()
 
     cdef double search_categories(self, intp column, dict wanted, double cutoff) except? -1:
-        if len(self.asker.ranges[column].lows) != self.config.columns[column].n_categories:
+        if len(self.requester.ranges[column].lows) != self.config.columns[column].n_categories:
             wanted[column] = None
             return -INFINITY
         self.load_categories(column)
@@ -217,16 +218,17 @@ cdef class RangeSearch(ColumnSearch):
         cdef const Candidate* candidate
         scanner.start_node(self.node, best)
         for i in range(n_columns):
-            ranges = self.asker.ranges[columns[i]]
+            ranges = self.requester.ranges[columns[i]]
             if self.config.columns[columns[i]].n_categories:
                 gain = self.search_categories(columns[i], wanted, cutoff_of(scanner))
                 scanner.add_categorical(columns[i], gain)
             elif len(ranges.lows):
                 records, highs = ranges.records, ranges.highs
                 is_single = (ranges.lows == ranges.highs).view(np.uint8)
-                scanner.scan_column(ColumnHistogram(
-                    columns[i], len(highs), &records[0, 0], &highs[0], &is_single[0]
-                ))
+                scanner.scan_column(
+                    ColumnHistogram(columns[i], len(highs), &records[0, 0], &highs[0]),
+                    &is_single[0]
+                )
         for i in range(scanner.n_candidates):
             candidate = &scanner.candidates[i]
             if candidate.gain < cutoff_of(scanner) or candidate.gain <= best.highest:
@@ -241,7 +243,7 @@ cdef class RangeSearch(ColumnSearch):
         if self.config.columns[column].n_categories:
             offer_categorical(best, column, self.search_categories(column, wanted, best.highest))
             return 0
-        lows, highs, records, has_exact_ends, _ = self.asker.ranges[column]
+        lows, highs, records, has_exact_ends, _ = self.requester.ranges[column]
         if not has_exact_ends:
             wanted[column] = None
             return 0
@@ -260,58 +262,56 @@ cdef class RangeSearch(ColumnSearch):
 
 
 cdef class RemoteNodeStep(NodeStep):
-    cdef MergedStatistics calculator
+    cdef MergedStatistics merged
     cdef RangeSearch search
-    cdef RemoteNode asker
+    cdef RemoteNode requester
 
-    def __cinit__(self, Context context, other, NodeStore store, layout):
+    def __cinit__(self, Context context, same_thread, NodeStore store, layout):
         self.store, self.buffers.weights = store, context.weights
-        self.sorting.calculator = self.calculator = MergedStatistics(context)
-        self.search = RangeSearch(context, self.sorting, layout)
+        self.merged = MergedStatistics(context)
+        self.calculator = self.sorted_search.calculator = self.merged
+        self.search = RangeSearch(context, self.sorted_search, layout)
         if self.significance is not None:
             self.significance = MergedSignificance(context)
 
     def root(self, intp n_rows, seed):
         cdef RemoteNode root = RemoteNode(1, {})
-        root.node.position = root_position(seed, -INFINITY, INFINITY)
+        root.node.path = root_path(seed, -INFINITY, INFINITY)
         root.node.statistics.count = n_rows
         return root
 
-    def attempt(self, RemoteNode asker not None):
+    def attempt(self, RemoteNode requester not None):
         """Return the nodes that follow from this one, or None if it has made requests.
 
         Those are its children. For a new root, it is the root itself, now with its statistics.
         """
-        cdef OpenNode node = asker.node  # An abandoned step must leave the node as it was.
+        cdef OpenNode node = requester.node  # An abandoned step must leave the node as it was.
         cdef OpenNode children[2]
-        cdef intp start = node.position.start
-        self.asker = self.search.asker = asker
+        cdef intp start = node.path.start
+        self.requester = self.search.requester = requester
         if self.significance is not None:
-            (<MergedSignificance> self.significance).asker = asker
-        self.calculator.select_node(asker, asker.key)
-        memcpy(
-            self.splitter.shuffled_columns, self.splitter.all_columns,
-            self.config.n_columns * sizeof(uint32_t),
-        )
-        asker.requests, node.position.start = [], 0  # There are no rows here to point into.
+            (<MergedSignificance> self.significance).requester = requester
+        self.merged.select_node(requester, requester.key)
+        self.splitter.reset_columns()  # An abandoned step may have left them shuffled.
+        requester.requests, node.path.start = [], 0  # There are no rows here to point into.
         try:
-            if not asker.has_statistics:
+            if not requester.has_statistics:
                 self.calculator.compute(rows_of(self, &node), NULL, &node.statistics)
-                asker.stop_if_waiting()
-                return [self.wrap(&node, asker.key, 0)]
-            self.store.open_fragment(start, node.position.depth, 1)
+                requester.stop_if_waiting()
+                return [self.wrap(&node, requester.key, 0)]
+            self.store.open_fragment(start, node.path.depth, 1)
             is_split = self.expand(&node, 0, children)
         except Unanswered:
             return None
         self.store.close_fragment(1)
         if not is_split:
             return []
-        return [self.wrap(&children[side], 2 * asker.key + side, start) for side in range(2)]
+        return [self.wrap(&children[side], 2 * requester.key + side, start) for side in range(2)]
 
     cdef RemoteNode wrap(self, const OpenNode* node, key, intp start):
-        cdef RemoteNode result = RemoteNode(key, self.asker.answers)
+        cdef RemoteNode result = RemoteNode(key, self.requester.answers)
         result.node = node[0]
-        result.node.position.start += start
+        result.node.path.start += start
         result.has_statistics, result.may_split = True, may_split(self.config, node)
         return result
 
@@ -324,16 +324,16 @@ cdef class RemoteNodeStep(NodeStep):
     ) except -1 with gil:
         # With a placeholder, the children's statistics are requested in the same round.
         arguments = rule_arguments(self.config, split.column, rule)
-        answer = self.asker.ask((self.asker.key, "split", *arguments))
+        answer = self.requester.ask((self.requester.key, "split", *arguments))
         n_left, neighbours.low, neighbours.high = answer or (1, 0, 0)
         return n_left
 
     cdef int compute_children(self, OpenNode* node, OpenNode* children) except -1 with gil:
         cdef intp side
         for side in range(2):
-            self.calculator.select_node(self.asker, 2 * self.asker.key + side)
+            self.merged.select_node(self.requester, 2 * self.requester.key + side)
             self.calculator.compute(
                 Rows(children[side].statistics.count, NULL, NULL, self.buffers.weights),
                 &node.statistics.scaling, &children[side].statistics,
             )
-        return self.asker.stop_if_waiting()
+        return self.requester.stop_if_waiting()

@@ -19,7 +19,7 @@ from cart._engine.criteria.criterion cimport (
 )
 from cart._engine.data.binning cimport N_CODES, Bins
 from cart._engine.grow.significance cimport SignificanceTest
-from cart._engine.node.context cimport Context, Kernel, Rows
+from cart._engine.node.context cimport Context, FitWorker, Rows
 from cart._engine.node.records cimport add_row
 from cart._engine.node.statistics cimport StatisticsCalculator, TargetSums
 from cart._engine.search.best_split cimport Neighbours, find_sides
@@ -43,7 +43,7 @@ cdef Rule as_rule(threshold, bytes category_sides, missing_side) except *:
     return Rule(NAN, category_sides, missing_side)
 
 
-cdef class PartitionNode(Kernel):
+cdef class PartitionNode(FitWorker):
     cdef Bins bins
     cdef StatisticsCalculator calculator
     cdef SignificanceTest significance
@@ -121,11 +121,13 @@ cdef class PartitionNode(Kernel):
         return sides.base.view(bool), neighbours.low, neighbours.high
 
     def histogram(self, scalings):
-        cdef const uint32_t[::1] columns = np.arange(self.config.n_columns, dtype=np.uint32)
         cdef double[:, ::1] records = np.empty((self.bins.n_codes, self.config.record_width))
         self.set_scalings(scalings)
         with nogil:
-            self.builder.build(&self.node, self.rows, &columns[0], len(columns), &records[0, 0])
+            self.builder.build(
+                &self.node, self.rows, self.config.all_columns, self.config.n_columns,
+                &records[0, 0],
+            )
         return records.base
 
     def refine(self, scalings, column, query):
@@ -184,7 +186,7 @@ cdef class PartitionNode(Kernel):
                     index, size = firsts[code], sizes[code]
                     while size > 1:
                         half = size // 2
-                        index = select(lows[index + half] <= block[i], index, index + half)
+                        index = select(lows[index + half] <= block[i], index + half, index)
                         size -= half
                     positions[n_kept], ranges[n_kept], values[n_kept] = found[i], index, block[i]
                     n_kept += (lows[index] <= block[i]) & (block[i] <= highs[index])

@@ -128,11 +128,11 @@ class DaskTraining(Training):
             keeper.release(earlier)
             return summary
 
-        sample, is_even = scale_weights(take_step, targets, parameters)
-        states = keeper.keep(map_tasks(_root_state, blocks, weights, is_even))
+        sample, are_equal = scale_weights(take_step, targets, parameters)
+        states = keeper.keep(map_tasks(_root_state, blocks, weights, are_equal))
         keeper.release(weights)
         # The driver's kernels ask only whether there are weights.
-        return sample._replace(weights=None if is_even else np.ones(1)), states
+        return sample._replace(weights=None if are_equal else np.ones(1)), states
 
     def score(self, tree: Tree, fold: int, loss: str, exponent: int) -> HeldOut:
         scoring = Scoring(loss, exponent, self._scoring_factors[fold])
@@ -155,10 +155,10 @@ def _summarise_step(block: Block, weights: Floats, step: WeightStep) -> Any:
     return step.summarise(weights, block.targets)
 
 
-def _root_state(block: Block, weights: Floats | None, is_even: bool) -> work.State:
+def _root_state(block: Block, weights: Floats | None, are_equal: bool) -> work.State:
     ids = np.arange(len(block.targets)) if weights is None else np.flatnonzero(weights)
     by_node = {1: ids.astype(np.uint32)} if len(ids) else {}
-    return work.State(None if is_even else weights, by_node, {})
+    return work.State(None if are_equal else weights, by_node, {})
 
 
 def _score(block: Block, rows: Indices, shared: Any) -> HeldOut:

@@ -263,7 +263,7 @@ cdef vectorised_void read(
     if column.lookup != NULL:
         for i in range(count):
             row = <intp> values[i]
-            values[i] = column.lookup[select(<size_t> row < <size_t> column.n_lookup, -1, row)]
+            values[i] = column.lookup[select(<size_t> row < <size_t> column.n_lookup, row, -1)]
     if column.mask != NULL:
         for i in range(count):
             row = first + (i if rows == NULL else <intp> rows[i])

@@ -33,7 +33,7 @@ from cart._model.compact_tree cimport (
     bits_of,
     from_bits,
 )
-from cart._utils.thread_pool cimport ThreadPool, Worker
+from cart._utils.thread_pool cimport ThreadPool, ThreadWorker
 from cart._utils.buffers cimport allocate
 
 import numpy as np
@@ -114,7 +114,7 @@ cdef inline bint walk(
             else:
                 entry = <uint64_t> bits_of(node.threshold) + bits_of(value)
                 side |= tables[entry & -<int64_t> (word >> 1 & 1)]
-                position = select(side >> 1, node.left + side, position)
+                position = select(side >> 1, position, node.left + side)
         lanes.positions[lane] = position
         prefetch(nodes + position)
     return True
@@ -313,13 +313,13 @@ cdef int predict_range(Call own, CompactTree tree, Table table, intp row, intp e
     return 0
 
 
-cdef class ParallelPrediction(Worker):
+cdef class ParallelPrediction(ThreadWorker):
     cdef CompactTree tree
     cdef Table table
     cdef Call call
     cdef intp task_rows
 
-    cdef int run_task(self, Worker owner, intp task) except -1 nogil:
+    cdef int run_task(self, ThreadWorker owner, intp task) except -1 nogil:
         cdef intp end = min((task + 1) * self.task_rows, self.table.n_rows)
         predict_range(self.call, self.tree, self.table, task * self.task_rows, end)
         return self.pool.check_interrupts()

@@ -7,7 +7,7 @@ from libc.string cimport memset
 
 from cart._input.table cimport Exact, read_exact
 from cart._tree cimport LEFT, RIGHT, UNDECIDED, Rule, exact_side_of, is_heavier, side_of
-from cart._utils.thread_pool cimport ThreadPool, Worker, poll
+from cart._utils.thread_pool cimport ThreadPool, ThreadWorker, poll
 
 from cart._tree import checked_depths
 
@@ -99,7 +99,7 @@ cdef class Traversal:
         """Return the leaves of some rows of a table, which may be the one of training."""
         result = np.empty(len(rows), np.intp)
         cdef intp[::1] leaves = result
-        cdef Worker worker = Worker()
+        cdef ThreadWorker worker = ThreadWorker()
         cdef intp i
         worker.attach(ThreadPool(), None)
         self.check(table)

@@ -9,6 +9,7 @@ cdef class Buffers:
     cdef int n_buffers
 
     cdef int reserve(self, void* pointer, size_t size) except -1 nogil
+    cdef int grow(self, void* pointer, size_t size) except -1 nogil
     cdef int reserve_zeroed(self, void* pointer, size_t size) except -1 nogil
 
 

@@ -44,6 +44,12 @@ cdef class Buffers:
         memcpy(pointer, &block, sizeof(block))
         return True
 
+    cdef int grow(self, void* pointer, size_t size) except -1 nogil:
+        # For buffers that grow a little at a time. Doubling keeps the copying linear.
+        if self.reserve(pointer, size):
+            self.reserve(pointer, 2 * size)
+        return 0
+
     cdef int reserve_zeroed(self, void* pointer, size_t size) except -1 nogil:
         # For buffers that are set back to zero after each use.
         if self.reserve(pointer, size):

@@ -14,7 +14,7 @@ cdef extern from *:
     #define cart_inlined_void void
     #endif
 
-    static inline Py_ssize_t cart_select(Py_ssize_t bit, Py_ssize_t if_zero, Py_ssize_t if_one) {
+    static inline Py_ssize_t cart_select(Py_ssize_t bit, Py_ssize_t if_one, Py_ssize_t if_zero) {
     #if defined(__GNUC__) && defined(__x86_64__)
         __asm__("test %1, %1; cmovnz %2, %0" : "+r"(if_zero) : "r"(bit), "r"(if_one) : "cc");
         return if_zero;
@@ -31,9 +31,9 @@ cdef extern from *:
     """
     void prefetch "cart_prefetch"(const void* address) noexcept nogil
     bint rarely "cart_rarely"(bint condition) noexcept nogil
-    # Chooses without a branch, which would be mispredicted half the time. `bit` is 0 or 1.
+    # Like np.where, with no branch to be mispredicted half the time. `bit` is 0 or 1.
     Py_ssize_t select "cart_select"(
-        Py_ssize_t bit, Py_ssize_t if_zero, Py_ssize_t if_one
+        Py_ssize_t bit, Py_ssize_t if_one, Py_ssize_t if_zero
     ) noexcept nogil
 
     # As a return type: also compile the function for AVX2, and choose when the module loads.

@@ -12,7 +12,7 @@ cdef struct ThreadState:
     bint has_task
 
 
-cdef class Worker
+cdef class ThreadWorker
 
 
 cdef class ThreadPool:
@@ -24,7 +24,7 @@ cdef class ThreadPool:
     cdef ThreadPool enclosing
     cdef list threads
     cdef object error
-    cdef Worker owner  # The worker whose tasks are running, or None.
+    cdef ThreadWorker owner  # The worker whose tasks are running, or None.
     # The mutex guards what follows. `version` and `has_failed` are also read atomically without it.
     cdef PyThread_type_lock mutex
     cdef ThreadState* states
@@ -39,18 +39,18 @@ cdef class ThreadPool:
     cdef void sleep(self, int thread, intp version) noexcept nogil
 
 
-cdef class Worker(Buffers):
+cdef class ThreadWorker(Buffers):
     cdef ThreadPool pool
     cdef int thread
     cdef list helpers
     cdef intp work_since_poll
 
-    cdef int attach(self, ThreadPool pool, Worker first) except -1
+    cdef int attach(self, ThreadPool pool, ThreadWorker first) except -1
     cdef int run_tasks(self, intp n_tasks, double work) except -1 nogil
-    cdef int run_task(self, Worker owner, intp task) except -1 nogil
+    cdef int run_task(self, ThreadWorker owner, intp task) except -1 nogil
 
 
-cdef inline int poll(Worker worker, intp work) except -1 nogil:
+cdef inline int poll(ThreadWorker worker, intp work) except -1 nogil:
     # Call this after each piece of work. It raises after Ctrl-C, or when another thread has failed.
     worker.work_since_poll += work
     if worker.work_since_poll >= WORK_BETWEEN_POLLS:

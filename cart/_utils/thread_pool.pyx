@@ -161,14 +161,14 @@ cdef class ThreadPool:
             self.unlock()
 
 
-cdef class Worker(Buffers):
+cdef class ThreadWorker(Buffers):
     """An object that belongs to one thread, and can divide its work into tasks for the pool.
 
     If tasks need scratch buffers, each thread has its own instance of the subclass. A task then
     runs on the instance of the thread that takes it, and reads its inputs from `owner`.
     """
 
-    cdef int attach(self, ThreadPool pool, Worker first) except -1:
+    cdef int attach(self, ThreadPool pool, ThreadWorker first) except -1:
         # `first` is thread 0's instance, if this is the next thread's.
         self.pool, self.helpers = pool, []
         if first is not None:
@@ -185,16 +185,16 @@ cdef class Worker(Buffers):
             self.run_task(self, task)
         return 0
 
-    cdef int run_task(self, Worker owner, intp task) except -1 nogil:
+    cdef int run_task(self, ThreadWorker owner, intp task) except -1 nogil:
         with gil:
             raise NotImplementedError
 
 
-cdef class FunctionCalls(Worker):
+cdef class FunctionCalls(ThreadWorker):
     cdef object function, items
     cdef list results
 
-    cdef int run_task(self, Worker owner, intp task) except -1 nogil:
+    cdef int run_task(self, ThreadWorker owner, intp task) except -1 nogil:
         with gil:
             with MAPPING_POOL.set(self.pool):
                 self.results[task] = self.function(self.items[task])
@@ -208,9 +208,9 @@ cdef int run_signal_handlers(ThreadPool pool) except -1 with gil:
     return 0
 
 
-cdef int run_own_instance(Worker owner, int thread, intp task) except -1 nogil:
+cdef int run_own_instance(ThreadWorker owner, int thread, intp task) except -1 nogil:
     if 0 < thread <= PyList_GET_SIZE(owner.helpers):
-        return (<Worker> PyList_GET_ITEM(owner.helpers, thread - 1)).run_task(owner, task)
+        return (<ThreadWorker> PyList_GET_ITEM(owner.helpers, thread - 1)).run_task(owner, task)
     return owner.run_task(owner, task)
 
 
@@ -224,10 +224,11 @@ cdef int take_tasks(ThreadPool pool, int thread) except -1 nogil:
         if state.has_task:
             pool.n_unfinished -= 1
             if pool.n_unfinished == 0:
-                pool.notify(pool.states[0].is_asleep)
+                pool.notify(1 if pool.states[0].is_asleep else 0)  # Only thread 0 waits for this.
         task, version = pool.next_task, pool.version
         state.has_task = task < pool.n_tasks
-        pool.next_task += state.has_task
+        if state.has_task:
+            pool.next_task += 1
         is_done = pool.is_closed if thread else pool.n_unfinished == 0
         pool.unlock()
         if state.has_task:
@@ -278,7 +279,7 @@ cdef int start_threads(ThreadPool pool, int count) except -1:
     return 0
 
 
-cdef int run_in_parallel(ThreadPool pool, Worker owner, intp n_tasks) except -1 with gil:
+cdef int run_in_parallel(ThreadPool pool, ThreadWorker owner, intp n_tasks) except -1 with gil:
     start_threads(pool, min(pool.size, n_tasks))
     pool.owner = owner
     with nogil:

@@ -116,3 +116,17 @@ def test_every_parameter_is_checked_before_x_is_read(cls):
     for name in cls().get_params().keys() - {"verbose"}:
         with pytest.raises((ValueError, TypeError), match=name):
             cls(**{name: "nonsense"}).fit(Unreadable(), [0, 1])
+
+
+@pytest.mark.parametrize("options", [{"splitter": "random"}, {"max_features": 2}])
+@pytest.mark.parametrize("n_outputs", [1, 2])
+@pytest.mark.parametrize("criterion", CRITERIA)
+def test_random_draws_grow_the_same_full_tree_under_every_strategy(criterion, n_outputs, options):
+    X, y = noise(criterion, 100)
+    y = np.column_stack([y, y[::-1]][:n_outputs]).squeeze()
+    first = estimator(criterion, random_state=1, **options).fit(X, y)
+    np.testing.assert_allclose(first.predict(X), y)
+    for name in TUNINGS:
+        with forced(name):
+            model = estimator(criterion, random_state=1, n_jobs=3, **options).fit(X, y)
+        assert_same_tree(first, model)

@@ -4,7 +4,7 @@
 
 from libc.math cimport fabs
 
-from cart._engine.criteria.criterion cimport Criterion, new_criterion
+from cart._engine.criteria.criterion cimport Criterion, new_regression_criterion
 
 
 cdef inline double row_loss(double prediction, double residual, double weight) noexcept nogil:
@@ -12,6 +12,6 @@ cdef inline double row_loss(double prediction, double residual, double weight) n
 
 
 cdef inline Criterion describe() noexcept:
-    cdef Criterion criterion = new_criterion(NULL)
-    criterion.row_loss, criterion.degree, criterion.uses_medians = row_loss, 1, True
+    cdef Criterion criterion = new_regression_criterion(row_loss, 1)
+    criterion.uses_medians = True
     return criterion

@@ -4,15 +4,17 @@
 # record  An array of additive statistics of some rows: their COUNT and WEIGHT, and then either the
 #         weight of each class, from index CLASSES, or the weighted SUM and SQUARES of their
 #         targets' deviations. With several outputs, a criterion sees one output's part at a time.
-# score   Minus the loss of a record. It may include any sum over the rows, since that cancels in
-#         the gain of a split, which is score(left) + score(right) - score(node).
+# score   Minus the loss of a record. A split gains score(left) + score(right) - score(node).
+#         For regression, a score may leave out any sum over the rows, since that cancels.
 #
 # To add a criterion, write a file in this folder whose `describe` returns a Criterion, and list it
-# in table.pyx. For classes it needs only `score`. docs/contributing.md has a complete example.
+# in table.pyx. It needs only `score` for classes, or `row_loss` for regression.
+# docs/contributing.md has a complete example.
 
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memset
 
+from cart._engine.data.sorting cimport index_of
 from cart._utils.common cimport intp
 
 cdef enum:
@@ -104,17 +106,19 @@ ctypedef double (*ScoreFunction)(
     const NodeStatistics* node, const double* record, intp n_classes
 ) noexcept nogil
 
+ctypedef double (*RowLoss)(double prediction, double residual, double weight) noexcept nogil
+
 cdef struct Criterion:
-    # Required: the score of a record that has at least one row. n_classes is 0 for regression.
+    # The score of a record that has at least one row. n_classes is 0 for regression.
     ScoreFunction score
-    # Required for regression: the weighted loss of a row whose target is prediction + residual.
+    # For regression: the weighted loss of a row whose target is prediction + residual.
     # Multiplying the targets by c multiplies it by c ** degree.
-    double (*row_loss)(double prediction, double residual, double weight) noexcept nogil
+    RowLoss row_loss
     int degree
 
     # The rest is optional.
     # An upper bound on the gain of every split inside a bin. It may return any valid bound that is
-    # below `cutoff` as soon as it has one. Without a bound, large nodes are searched by sorting.
+    # below `cutoff` as soon as it has one. Without a bound, no node uses a histogram.
     double (*upper_bound)(
         const NodeStatistics* node, const Bracket* bracket, intp n_classes, double cutoff
     ) noexcept nogil
@@ -126,10 +130,10 @@ cdef struct Criterion:
     bint is_concave  # Whether the impurity is concave, which shortens searches of categories.
     bint is_variance  # Whether it is the variance of the targets, or of their one-hot encoding.
     bint uses_medians  # Whether leaves predict medians. They need every row, so `score` is unused.
-    bint needs_positive_mean
-    bint uses_x_log_x
+    bint needs_positive_mean  # Whether y may not be negative, and a prediction may not be 0.
+    bint uses_x_log_x  # Whether nodes get a table of x log x for counts of rows.
     bint weighs_classes  # Whether it is Gini with each class weighted by its inverse frequency.
-    bint breaks_ties_by_gini
+    bint breaks_ties_by_gini  # Whether Gini chooses among the splits of highest gain.
 
 
 cdef inline Criterion new_criterion(ScoreFunction score) noexcept:
@@ -139,8 +143,27 @@ cdef inline Criterion new_criterion(ScoreFunction score) noexcept:
     return criterion
 
 
+cdef inline double saved_loss(
+    const NodeStatistics* node, const double* record, intp _
+) noexcept nogil:
+    # A score for any loss that the mean minimises: what the rows save by predicting their own mean.
+    return node.criterion.row_loss(
+        node.scaling.centre, record[SUM] / record[WEIGHT], record[WEIGHT]
+    )
+
+
+cdef inline Criterion new_regression_criterion(RowLoss row_loss, int degree) noexcept:
+    cdef Criterion criterion = new_criterion(saved_loss)
+    criterion.row_loss, criterion.degree = row_loss, degree
+    return criterion
+
+
 cdef inline double deviation(TargetScaling scaling, double target) noexcept nogil:
     return target * scaling.scale - scaling.centre
+
+
+cdef inline intp index_at(const SortedRows* rows, intp k) noexcept nogil:
+    return index_of(rows.entries[k]) if rows.entries != NULL else index_of(rows.short_entries[k])
 
 
 cdef inline double weight_of(const double* weights, intp row) noexcept nogil:

@@ -11,7 +11,7 @@ from cart._engine.criteria.criterion cimport (
     Criterion,
     NodeStatistics,
     Sweep,
-    new_criterion,
+    new_regression_criterion,
 )
 from cart._engine.criteria.sweep cimport Side, add_to_side_record, start_side, sweep_sides
 from cart._utils.common cimport intp, larger, smaller
@@ -82,8 +82,8 @@ cdef inline double chance_gain(const NodeStatistics* node) noexcept nogil:
 
 
 cdef inline Criterion describe() noexcept:
-    cdef Criterion criterion = new_criterion(score)
-    criterion.row_loss, criterion.degree, criterion.chance_gain = row_loss, 1, chance_gain
+    cdef Criterion criterion = new_regression_criterion(row_loss, 1)
+    criterion.score, criterion.chance_gain = score, chance_gain
     criterion.sweep, criterion.upper_bound = sweep, upper_bound
     criterion.is_concave = criterion.needs_positive_mean = True
     return criterion

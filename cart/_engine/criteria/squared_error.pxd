@@ -7,7 +7,7 @@ from cart._engine.criteria.criterion cimport (
     NodeStatistics,
     Sweep,
     deviation,
-    new_criterion,
+    new_regression_criterion,
 )
 from cart._engine.criteria.sweep cimport Side, start_side, sweep_sides
 from cart._utils.common cimport intp
@@ -44,8 +44,7 @@ cdef inline double row_loss(double prediction, double residual, double weight) n
 
 
 cdef inline Criterion describe() noexcept:
-    cdef Criterion criterion = new_criterion(score)
-    criterion.row_loss, criterion.degree = row_loss, 2
-    criterion.sweep, criterion.upper_bound = sweep, upper_bound
+    cdef Criterion criterion = new_regression_criterion(row_loss, 2)
+    criterion.score, criterion.sweep, criterion.upper_bound = score, sweep, upper_bound
     criterion.is_concave = criterion.is_variance = True
     return criterion

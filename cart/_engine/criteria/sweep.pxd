@@ -56,7 +56,7 @@ cdef inline void add_to_side_record(
 
 
 cdef inline double is_minority(const NodeStatistics* node, double target) noexcept nogil:
-    return select(<intp> target == node.majority, 1, 0)
+    return select(<intp> target == node.majority, 0, 1)
 
 
 cdef inline void add_weight(

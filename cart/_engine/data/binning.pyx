@@ -20,7 +20,7 @@ from cart._engine.data.grid cimport (
 from cart._engine.data.sorting cimport Sorter, index_of, rank_of
 from cart._input.table cimport Column, read_range, read_rows
 from cart._utils.common cimport ceil_divide, hash_bits, smaller
-from cart._utils.thread_pool cimport ThreadPool, Worker, poll
+from cart._utils.thread_pool cimport ThreadPool, ThreadWorker, poll
 
 cnp.import_array()
 
@@ -75,7 +75,7 @@ def choose_bins(Table table not None, int max_bins, ThreadPool pool not None):
     return layout
 
 
-cdef class EdgeChooser(Worker):
+cdef class EdgeChooser(ThreadWorker):
     """Each task chooses the bins of one column."""
 
     cdef Table table
@@ -89,7 +89,7 @@ cdef class EdgeChooser(Worker):
     cdef uint16_t* ends
     cdef intp n_distinct
 
-    cdef int run_task(self, Worker owner, intp task) except -1 nogil:
+    cdef int run_task(self, ThreadWorker owner, intp task) except -1 nogil:
         cdef const Column* column = &self.table.columns[task]
         cdef ColumnBins* bins = &self.columns[task]
         cdef int n_edges = 0, code
@@ -196,14 +196,14 @@ def encode(Table table not None, cnp.ndarray layout not None, ThreadPool pool no
     return codes
 
 
-cdef class Encoder(Worker):
+cdef class Encoder(ThreadWorker):
     """Each task encodes a range of rows."""
 
     cdef Bins bins
     cdef Grid* grids
     cdef intp task_rows
 
-    cdef int run_task(self, Worker owner, intp task) except -1 nogil:
+    cdef int run_task(self, ThreadWorker owner, intp task) except -1 nogil:
         cdef double values[ENCODED_AT_ONCE]
         cdef intp first = task * self.task_rows, stride = self.bins.stride, count, column
         cdef intp end = min(first + self.task_rows, self.bins.table.n_rows)

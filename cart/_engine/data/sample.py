@@ -149,17 +149,17 @@ def scale_weights(
                 scaled = np.ldexp(own, -shift)
             summary = rescale(WeightStep(name, 0, output, scaled))
 
-    is_even, unit, total = (
+    are_equal, unit, total = (
         summary.lightest == summary.heaviest,
         WeightUnit(1.0, exponent),
         summary.total,
     )
-    if is_even:
+    if are_equal:
         factor, shift = math.frexp(summary.heaviest)
         unit, total = WeightUnit(factor, exponent + shift), summary.n_rows
     return Sample(
         None, summary.n_rows, targets.values, n_classes, None, total, None, unit, factors, scoring
-    ), is_even
+    ), are_equal
 
 
 def make_sample(
@@ -186,8 +186,8 @@ def make_sample(
         scaled = step.apply(scaled, targets.values)
         return step.summarise(scaled, targets.values)
 
-    sample, is_even = scale_weights(take_step, targets, parameters)
-    final = None if is_even else scaled
+    sample, are_equal = scale_weights(take_step, targets, parameters)
+    final = None if are_equal else scaled
     return sample._replace(
         ids=None if sample.n_rows == n_rows else np.flatnonzero(scaled).astype(np.uint32),
         weights=final,

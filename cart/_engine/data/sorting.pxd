@@ -1,7 +1,7 @@
 from libc.stdint cimport uint32_t, uint64_t
 
 from cart._utils.common cimport intp
-from cart._utils.thread_pool cimport Worker
+from cart._utils.thread_pool cimport ThreadWorker
 
 # An entry is a sorted row, with its rank in the upper half of the bits and its index in the lower.
 # Equal values have the same rank. Missing values come last, with every bit of the rank set.
@@ -13,7 +13,7 @@ cdef enum:
     MAX_DIGIT_BITS = 11
 
 
-cdef class Sorter(Worker):
+cdef class Sorter(ThreadWorker):
     cdef intp capacity
     cdef uint64_t* entries
     cdef uint64_t* spare

@@ -146,7 +146,7 @@ cdef void sort_indices(uint32_t* indices, intp count) noexcept nogil:
         indices[slot] = index
 
 
-cdef class Sorter(Worker):
+cdef class Sorter(ThreadWorker):
     def __cinit__(self, ThreadPool pool not None):
         self.pool = pool
 

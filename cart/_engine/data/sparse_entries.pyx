@@ -3,7 +3,7 @@
 from cart._engine.data.sorting cimport Sorter, index_of, rank_of
 from cart._input.table cimport Column, Table, read_range
 from cart._utils.common cimport ceil_divide
-from cart._utils.thread_pool cimport ThreadPool, Worker, poll
+from cart._utils.thread_pool cimport ThreadPool, ThreadWorker, poll
 
 cdef enum:
     TASK_COLUMNS = 64
@@ -32,13 +32,13 @@ cdef class SparseEntries(Buffers):
             owner.run_tasks(ceil_divide(n_columns, TASK_COLUMNS), 8.0 * self.count)
 
 
-cdef class ColumnSorter(Worker):
+cdef class ColumnSorter(ThreadWorker):
     cdef Table table
     cdef SparseEntries result
     cdef Sorter sorter
     cdef double* values
 
-    cdef int run_task(self, Worker owner, intp task) except -1 nogil:
+    cdef int run_task(self, ThreadWorker owner, intp task) except -1 nogil:
         cdef intp column
         for column in range(
             task * TASK_COLUMNS, min((task + 1) * TASK_COLUMNS, self.table.n_columns)

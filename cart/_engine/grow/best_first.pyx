@@ -26,7 +26,7 @@ cdef struct Leaf:
     intp age  # How many nodes were made before it.
 
 
-cdef class PriorityCutoff(Worker):
+cdef class PriorityCutoff(ThreadWorker):
     """All the threads that grow a tree on `n_rows` rows use the same cutoff."""
 
     def __cinit__(self, intp max_leaves, intp n_rows, int exponent, ThreadPool pool not None):
@@ -35,33 +35,33 @@ cdef class PriorityCutoff(Worker):
         for slot in range(self.n_splits):
             self.heap[slot] = -INFINITY
 
-    cdef bint is_reached(self, const Position* position) noexcept nogil:
+    cdef bint is_reached(self, const NodePath* path) noexcept nogil:
         self.pool.lock()
         cdef double cutoff = self.heap[0]
         self.pool.unlock()
-        return position.max_priority >= cutoff
+        return path.max_priority >= cutoff
 
     cdef bint admit(
-        self, Position* position, double gain, double loss, int exponent
+        self, NodePath* path, double gain, double loss, int exponent
     ) noexcept nogil:
-        # Counts a split, lowers its position's priority to its gain, and says whether to make it.
+        # Counts a split, lowers its path's priority to its gain, and says whether to make it.
         cdef double margin = TIES_OF_MARGIN * TIE_TOLERANCE * loss
         cdef double* heap = self.heap
         cdef intp slot = 0, child = 1
         exponent -= self.exponent
-        position.max_priority = smaller(ldexp(gain + margin, exponent), position.max_priority)
-        position.min_priority = smaller(ldexp(gain - margin, exponent), position.min_priority)
+        path.max_priority = smaller(ldexp(gain + margin, exponent), path.max_priority)
+        path.min_priority = smaller(ldexp(gain - margin, exponent), path.min_priority)
         self.pool.lock()
-        if position.min_priority > heap[0]:
+        if path.min_priority > heap[0]:
             while child < self.n_splits:
                 child += child + 1 < self.n_splits and heap[child + 1] < heap[child]
-                if heap[child] >= position.min_priority:
+                if heap[child] >= path.min_priority:
                     break
                 heap[slot] = heap[child]
                 slot, child = child, 2 * child + 1
-            heap[slot] = position.min_priority
+            heap[slot] = path.min_priority
         self.pool.unlock()
-        return self.is_reached(position)
+        return self.is_reached(path)
 
 
 cdef inline bint goes_before(Leaf first, Leaf second) noexcept nogil:
@@ -106,18 +106,18 @@ cdef uint8_t[::1] always_grown(const Node[::1] nodes, const double[::1] gains, i
     cdef double[::1] highs = np.full(n_nodes, INFINITY), lows = np.full(n_nodes, INFINITY)
     cdef uint8_t[::1] is_grown = np.zeros(n_nodes, np.uint8)
     cdef double loss
-    cdef Position position
+    cdef NodePath path
     for node in range(n_nodes):
         if nodes[node].to_right:
             right, loss = node + nodes[node].to_right, nodes[node].weight * nodes[node].impurity
-            position.max_priority, position.min_priority = highs[node], lows[node]
-            cutoff.admit(&position, gains[node], loss / 2, nodes[node].exponent)
-            highs[node + 1] = highs[right] = position.max_priority
-            lows[node + 1] = lows[right] = position.min_priority
+            path.max_priority, path.min_priority = highs[node], lows[node]
+            cutoff.admit(&path, gains[node], loss / 2, nodes[node].exponent)
+            highs[node + 1] = highs[right] = path.max_priority
+            lows[node + 1] = lows[right] = path.min_priority
     for node in range(n_nodes):
         if nodes[node].to_right:
-            position.max_priority = highs[node + 1]
-            is_grown[node] = cutoff.is_reached(&position)
+            path.max_priority = highs[node + 1]
+            is_grown[node] = cutoff.is_reached(&path)
     return is_grown
 
 

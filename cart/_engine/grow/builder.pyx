@@ -14,19 +14,19 @@ from libc.stdint cimport uint32_t
 
 from cart._engine.data.binning cimport N_CODES, Bins
 from cart._engine.grow.best_first cimport PriorityCutoff
-from cart._engine.grow.large_nodes cimport LargeNodeStep
+from cart._engine.grow.general_step cimport GeneralNodeStep
 from cart._engine.grow.node_step cimport RowBuffers, rows_of
 from cart._engine.grow.node_store cimport NodeStore
-from cart._engine.grow.open_node cimport OpenNode, may_split, root_position
-from cart._engine.grow.small_nodes cimport SmallNodeStep
+from cart._engine.grow.open_node cimport OpenNode, may_split, root_path
+from cart._engine.grow.presorted_step cimport PresortedNodeStep
 from cart._engine.grow.strategy cimport HISTOGRAM, PRESORT, Plan, make_plan, strategy_for
 from cart._engine.grow.surrogates cimport SurrogateSearch, surrogate_context
-from cart._engine.node.context cimport LEARN, Context, Kernel, Rows
+from cart._engine.node.context cimport LEARN, Context, FitWorker, Rows
 from cart._engine.node.statistics cimport StatisticsCalculator
 from cart._engine.search.sparse cimport SparseRows
 from cart._utils.buffers cimport Buffers
 from cart._utils.common cimport intp
-from cart._utils.thread_pool cimport ThreadPool, Worker
+from cart._utils.thread_pool cimport ThreadPool, ThreadWorker
 
 cnp.import_array()
 
@@ -60,7 +60,7 @@ cdef class TreeBuilder:
         for half in range(2):
             self.buffers.ids[half] = <uint32_t*> cnp.PyArray_DATA(self.arrays[half])
             self.buffers.targets[half] = <double*> cnp.PyArray_DATA(self.arrays[2 + half])
-        self.root.position = root_position(parameters.random_state, mean_bounds[0], mean_bounds[1])
+        self.root.path = root_path(parameters.random_state, mean_bounds[0], mean_bounds[1])
         self.root.statistics.count = len(ids)
 
     def build(self, report=None):
@@ -107,16 +107,17 @@ cdef class TreeBuilder:
             cutoff = PriorityCutoff(max_leaves, n_rows, self.root.statistics.exponent, context.pool)
         for_surrogates = None if context.config.missing == LEARN else surrogate_context(context)
 
-        cdef LargeNodeStep large
+        cdef GeneralNodeStep general
         growers, shared = [], OpenNodes(context.pool, rows.count)
         for store in stores:
-            large = LargeNodeStep(context, None, bins, sparse_rows, self.tuning)
-            large.store, large.cutoff, large.buffers, large.plan = store, cutoff, self.buffers, plan
+            general = GeneralNodeStep(context, None, bins, sparse_rows, self.tuning)
+            general.store, general.cutoff = store, cutoff
+            general.buffers, general.plan = self.buffers, plan
             if for_surrogates is not None:
-                large.surrogates = SurrogateSearch(
+                general.surrogates = SurrogateSearch(
                     for_surrogates, store, bins, plan.sort_rows, self.tuning
                 )
-            growers.append(Grower(context, large, SmallNodeStep(context, large), shared))
+            growers.append(Grower(context, general, PresortedNodeStep(context, general), shared))
         return growers
 
     cdef Bins plan_searches(self, Plan* plan):
@@ -133,7 +134,7 @@ cdef class TreeBuilder:
             plan.sort_rows = self.root.statistics.count
             return None
         cdef Bins bins = self.dataset.bins(max_bins, self.context.pool)
-        plan[0] = make_plan(
+        plan[0] = make_plan(  # The columns may have far fewer bins than the first plan assumed.
             self.context, bins.n_codes / <double> bins.stride, strategy, tuning.small_rows
         )
         return bins
@@ -144,7 +145,7 @@ cdef class OpenNodes(Buffers):
 
     cdef ThreadPool pool
     cdef OpenNode* nodes
-    cdef intp count, capacity
+    cdef intp count
     cdef intp n_rows, rows_left  # The rows of the tree, and those that are not yet in leaves.
 
     def __cinit__(self, ThreadPool pool, intp n_rows):
@@ -159,9 +160,7 @@ cdef class OpenNodes(Buffers):
         return 1 - rows_left / <double> self.n_rows
 
     cdef int push(self, const OpenNode* node) except -1 nogil:
-        if self.count == self.capacity:
-            self.reserve(&self.nodes, (2 * self.count + 8) * sizeof(OpenNode))
-            self.capacity = 2 * self.count + 8
+        self.grow(&self.nodes, (self.count + 1) * sizeof(OpenNode))
         self.nodes[self.count] = node[0]
         self.count += 1
         return 0
@@ -173,15 +172,19 @@ cdef class OpenNodes(Buffers):
         return node
 
 
-cdef class Grower(Kernel):
+cdef class Grower(FitWorker):
     """One thread's part in growing the tree."""
 
-    cdef LargeNodeStep large
-    cdef SmallNodeStep small
+    cdef GeneralNodeStep general
+    cdef PresortedNodeStep presorted
     cdef OpenNodes shared, own
 
-    def __cinit__(self, context, LargeNodeStep large, SmallNodeStep small, OpenNodes shared):
-        self.large, self.small, self.shared, self.own = large, small, shared, OpenNodes(None, 0)
+    def __cinit__(
+        self, context, GeneralNodeStep general, PresortedNodeStep presorted, OpenNodes shared
+    ):
+        self.general, self.presorted, self.shared, self.own = general, presorted, shared, OpenNodes(
+            None, 0
+        )
 
     cdef int grow_tree(self, OpenNode* root) except -1 nogil:
         cdef intp largest, i
@@ -192,6 +195,7 @@ cdef class Grower(Kernel):
             for i in range(self.shared.count):
                 if nodes[i].statistics.count > nodes[largest].statistics.count:
                     largest = i
+            # Stop once no node has much more than one core's part of the rows that are left.
             if 2 * self.pool.n_cores * nodes[largest].statistics.count < 3 * self.shared.rows_left:
                 break
             self.grow_shared(self.shared.take(largest))
@@ -199,7 +203,7 @@ cdef class Grower(Kernel):
             self.pool.size, 16.0 * self.shared.rows_left * self.config.max_features
         )
 
-    cdef int run_task(self, Worker owner, intp task) except -1 nogil:
+    cdef int run_task(self, ThreadWorker owner, intp task) except -1 nogil:
         # Each task grows shared nodes until the tree is finished.
         cdef OpenNode node
         cdef bint has_node, is_finished = False
@@ -225,18 +229,18 @@ cdef class Grower(Kernel):
         cdef intp best = self.shared.count - 1, i
         if self.config.max_leaf_nodes:
             for i in range(best):
-                if nodes[i].position.max_priority > nodes[best].position.max_priority:
+                if nodes[i].path.max_priority > nodes[best].path.max_priority:
                     best = i
         return best
 
     cdef int grow_shared(self, OpenNode node) except -1 nogil:
-        # A large node's children go back on the shared stack. A small one is grown to its leaves.
+        # The node's children go back on the shared stack, unless it has too few rows to share.
         cdef intp rows_done = node.statistics.count, i
-        cdef bint is_small = rows_done * SUBTREES_PER_CORE * self.pool.n_cores < self.shared.n_rows
         self.grow_node(&node)
-        while is_small and self.own.count:
-            node = self.own.take(self.own.count - 1)
-            self.grow_node(&node)
+        if rows_done * SUBTREES_PER_CORE * self.pool.n_cores < self.shared.n_rows:
+            while self.own.count:
+                node = self.own.take(self.own.count - 1)
+                self.grow_node(&node)
         self.pool.lock()
         try:
             for i in range(self.own.count):
@@ -253,33 +257,35 @@ cdef class Grower(Kernel):
     cdef int grow_node(self, OpenNode* node) except -1 nogil:
         # Leaves the children that may split on this thread's own stack.
         cdef OpenNode children[2]
-        cdef OpenNode* child
-        cdef intp side
         if may_split(self.config, node) and (
-            strategy_for(&self.large.plan, node.statistics.count, node.position.depth) == PRESORT
-            and (self.large.cutoff is None or self.large.cutoff.is_reached(&node.position))
+            strategy_for(&self.general.plan, node.statistics.count, node.path.depth) == PRESORT
+            and (self.general.cutoff is None or self.general.cutoff.is_reached(&node.path))
         ):
-            return self.small.grow_subtree(node, rows_of(self.large, node))
-        if not self.large.grow(node, children):
+            return self.presorted.grow_subtree(node, rows_of(self.general, node))
+        if not self.general.grow_node(node, children):
             return 0
         # The smaller child goes on top. Growing it first keeps few nodes and histograms waiting.
-        cdef bint is_left_smaller = children[0].statistics.count < children[1].statistics.count
-        for side in range(2):
-            child = &children[side ^ is_left_smaller]
-            if may_split(self.config, child):
-                self.own.push(child)
-            else:
-                self.large.grow(child, NULL)
-        return 0
+        if children[0].statistics.count < children[1].statistics.count:
+            self.take_child(&children[1])
+            return self.take_child(&children[0])
+        self.take_child(&children[0])
+        return self.take_child(&children[1])
+
+    cdef int take_child(self, OpenNode* child) except -1 nogil:
+        if may_split(self.config, child):
+            return self.own.push(child)
+        return self.general.grow_node(child, NULL)
 
     cdef int count_searches(self, searches) except -1:
-        searches.update(sort=self.large.sorting.n_searches, presort=self.small.search.n_searches)
-        if self.large.sparse_search is not None:
-            searches.update(sparse=self.large.sparse_search.n_searches)
-        if self.large.histogram_search is not None:
-            n_sub_bins = self.large.histogram_search.sub_bin_builder.n_sub_bins
+        searches.update(
+            sort=self.general.sorted_search.n_searches, presort=self.presorted.search.n_searches
+        )
+        if self.general.sparse_search is not None:
+            searches.update(sparse=self.general.sparse_search.n_searches)
+        if self.general.histogram_search is not None:
+            n_sub_bins = self.general.histogram_search.sub_bin_builder.n_sub_bins
             searches.update({
-                "histogram": self.large.histogram_search.n_searches,
-                f"{n_sub_bins} sub-bins": self.large.histogram_search.n_sub_bin_scans,
+                "histogram": self.general.histogram_search.n_searches,
+                f"{n_sub_bins} sub-bins": self.general.histogram_search.n_sub_bin_scans,
             })
         return 0

@@ -5,8 +5,10 @@ from cart._engine.grow.node_store cimport NodeStore
 from cart._engine.grow.open_node cimport OpenNode
 from cart._engine.grow.significance cimport SignificanceTest
 from cart._engine.grow.surrogates cimport SurrogateSearch
-from cart._engine.node.context cimport Kernel, Rows
+from cart._engine.node.context cimport FitWorker, Rows
+from cart._engine.node.statistics cimport StatisticsCalculator
 from cart._engine.search.best_split cimport Neighbours, Split
+from cart._engine.search.categorical.search cimport CategoricalSearch
 from cart._engine.search.column_search cimport ColumnSearch
 from cart._splitter cimport Splitter
 from cart._tree cimport Rule
@@ -19,8 +21,10 @@ cdef struct RowBuffers:
     const double* weights
 
 
-cdef class NodeStep(Kernel):
-    cdef ColumnSearch sorting
+cdef class NodeStep(FitWorker):
+    cdef ColumnSearch sorted_search
+    cdef StatisticsCalculator calculator
+    cdef CategoricalSearch categorical
     cdef Splitter splitter
     cdef NodeStore store
     # Each of these is None unless the parameters call for it.
@@ -49,8 +53,8 @@ cdef inline Rows rows_at(NodeStep step, intp start, intp depth, intp count) noex
 
 
 cdef inline Rows rows_of(NodeStep step, const OpenNode* node) noexcept nogil:
-    return rows_at(step, node.position.start, node.position.depth, node.statistics.count)
+    return rows_at(step, node.path.start, node.path.depth, node.statistics.count)
 
 
 cdef inline Rows rows_of_children(NodeStep step, const OpenNode* node) noexcept nogil:
-    return rows_at(step, node.position.start, node.position.depth + 1, node.statistics.count)
+    return rows_at(step, node.path.start, node.path.depth + 1, node.statistics.count)

@@ -1,15 +1,14 @@
 """What happens at one node: find its split, partition its rows, and store it with its side tables.
 
 Every node of every tree passes through `NodeStep.expand`. The subclasses differ in where they keep
-rows: large_nodes.pyx and presorted.pyx in this process, and _dask/node_step.pyx on a cluster.
+rows: general_step.pyx and presorted_step.pyx in this process, and _dask/node_step.pyx on a cluster.
 """
 
 from libc.math cimport INFINITY
 
 from cart._engine.criteria.criterion cimport CLASSES, NodeStatistics
-from cart._engine.grow.open_node cimport Position, child_position, clip_mean, may_split
+from cart._engine.grow.open_node cimport NodePath, child_path, clip_mean, may_split
 from cart._engine.node.context cimport LEARN, Config
-from cart._engine.node.statistics cimport StatisticsCalculator
 from cart._engine.search.best_split cimport final_threshold, find_sides, threshold_rule
 from cart._input.table cimport Threshold
 from cart._tree cimport (
@@ -23,17 +22,19 @@ from cart._tree cimport (
 )
 
 
-cdef class NodeStep(Kernel):
-    """`other` is a step of the same thread, whose tools this one uses too."""
+cdef class NodeStep(FitWorker):
+    """A thread's second step takes its first as `same_thread`, and the two share their tools."""
 
-    def __cinit__(self, context, NodeStep other=None, *arguments):
-        if other is not None:
-            self.sorting, self.splitter, self.store = other.sorting, other.splitter, other.store
-            self.cutoff, self.significance = other.cutoff, other.significance
-            self.surrogates = other.surrogates
-            return
-        self.sorting, self.splitter = ColumnSearch(context), Splitter(context)
-        self.significance = SignificanceTest(context) if self.config.max_p_value else None
+    def __cinit__(self, context, NodeStep same_thread, *arguments):
+        if same_thread is None:
+            self.sorted_search, self.splitter = ColumnSearch(context), Splitter(context)
+            self.significance = SignificanceTest(context) if self.config.max_p_value else None
+        else:
+            self.sorted_search, self.splitter = same_thread.sorted_search, same_thread.splitter
+            self.significance, self.surrogates = same_thread.significance, same_thread.surrogates
+            self.store, self.cutoff = same_thread.store, same_thread.cutoff
+        self.calculator = self.sorted_search.calculator
+        self.categorical = self.sorted_search.categorical
 
     cdef int expand(self, OpenNode* node, intp index, OpenNode* children) except -1 nogil:
         # Writes the node at `index` in the store's open fragment, and returns whether it is split.
@@ -49,7 +50,7 @@ cdef class NodeStep(Kernel):
 
         if split.n_categories:
             self.store.add_categories(
-                index, 0, self.sorting.categorical.placements + split.first_category,
+                index, 0, self.categorical.placements + split.first_category,
                 split.n_categories,
             )
         if config.max_leaf_nodes:
@@ -59,7 +60,7 @@ cdef class NodeStep(Kernel):
         cdef intp n_left = self.partition(node, split, rule, self.sides, &neighbours), side
 
         for side in range(2):
-            children[side].position = child_position(node.position, side, n_left)
+            children[side].path = child_path(node.path, side, n_left)
             children[side].statistics.count = node.statistics.count - n_left if side else n_left
         self.compute_children(node, children)
         if config.monotonic_cst != NULL and config.monotonic_cst[split.column]:
@@ -69,7 +70,7 @@ cdef class NodeStep(Kernel):
 
     cdef int choose_split(self, OpenNode* node) except -1 nogil:
         # Returns the result of `splitter.choose`, with the search that suits this node.
-        return self.splitter.choose(self.sorting, &node.statistics, rows_of(self, node))
+        return self.splitter.choose(self.sorted_search, &node.statistics, rows_of(self, node))
 
     cdef intp partition(
         self, const OpenNode* node, const Split* split, Rule rule, const uint8_t* sides,
@@ -84,7 +85,7 @@ cdef class NodeStep(Kernel):
         # Computes the children's statistics, and whatever else their searches will need.
         cdef intp side
         for side in range(2):
-            self.sorting.calculator.compute(
+            self.calculator.compute(
                 rows_of(self, &children[side]), &node.statistics.scaling, &children[side].statistics
             )
         return 0
@@ -99,23 +100,23 @@ cdef inline int find_split(NodeStep self, OpenNode* node, Rule* rule) except -1 
     cdef const Split* split = &self.splitter.best.split
     if not may_split(self.config, node):
         return False
-    if self.cutoff is not None and not self.cutoff.is_reached(&node.position):
+    if self.cutoff is not None and not self.cutoff.is_reached(&node.path):
         return False
     cdef Rows rows = rows_of(self, node)
-    self.sorting.calculator.prepare_search(self.config.criterion, rows, statistics)
-    statistics.seed, statistics.lowest_mean = node.position.seed, node.position.lowest_mean
-    statistics.highest_mean = node.position.highest_mean
+    self.calculator.prepare_search(self.config.criterion, rows, statistics)
+    statistics.seed, statistics.lowest_mean = node.path.seed, node.path.lowest_mean
+    statistics.highest_mean = node.path.highest_mean
     if not self.choose_split(node):
         return False
     rule[0] = threshold_rule(self.config, split)
     if split.n_categories:
-        rule.category_sides = self.sorting.categorical.table_of(split)
+        rule.category_sides = self.categorical.table_of(split)
     if self.significance is not None:
         self.use_table_ids(&rows)
         if not self.significance.passes(statistics, rows, split.column, rule[0]):
             return False
     return self.cutoff is None or (
-        self.cutoff.admit(&node.position, split.gain, statistics.loss, statistics.exponent)
+        self.cutoff.admit(&node.path, split.gain, statistics.loss, statistics.exponent)
     )
 
 
@@ -136,8 +137,8 @@ cdef int find_sides_by_surrogates(
 
 cdef inline void bound_children(int direction, OpenNode* children) noexcept nogil:
     # Below a constrained split, neither child's predictions may pass the middle of their means.
-    cdef Position* left = &children[0].position
-    cdef Position* right = &children[1].position
+    cdef NodePath* left = &children[0].path
+    cdef NodePath* right = &children[1].path
     cdef double middle = clip_mean(
         left, children[0].statistics.mean / 2 + children[1].statistics.mean / 2
     )
@@ -161,7 +162,7 @@ cdef inline int write_leaf(
     )
     cdef double mean
     if config.monotonic_cst != NULL:
-        mean = clip_mean(&node.position, statistics.mean)
+        mean = clip_mean(&node.path, statistics.mean)
         if not config.n_classes:
             leaf.value = mean
         elif mean != statistics.mean:
@@ -169,35 +170,31 @@ cdef inline int write_leaf(
     cdef bint may_be_leaf = not is_split or config.max_leaf_nodes  # The trim may remove a split.
     if not config.n_classes:
         if config.outputs != NULL:
-            write_outputs(self, self.sorting.calculator, node, index)
+            write_outputs(self, node, index)
     elif may_be_leaf and (config.outputs != NULL or not statistics.is_pure):
-        write_class_weights(self, self.sorting.calculator, node, index)
+        write_class_weights(self, node, index)
     return 0
 
 
-cdef int write_outputs(
-    NodeStep self, StatisticsCalculator calculator, const OpenNode* node, intp index
-) except -1 nogil:
+cdef int write_outputs(NodeStep self, const OpenNode* node, intp index) except -1 nogil:
     cdef NodeStatistics statistics
     cdef intp output
-    calculator.compute(rows_of(self, node), NULL, &statistics)
+    self.calculator.compute(rows_of(self, node), NULL, &statistics)
     for output in range(self.config.n_outputs):
         self.store.add_value(VALUES, index, output, statistics.outputs[output].value)
     return 0
 
 
-cdef int write_class_weights(
-    NodeStep self, StatisticsCalculator calculator, const OpenNode* node, intp index
-) except -1 nogil:
+cdef int write_class_weights(NodeStep self, const OpenNode* node, intp index) except -1 nogil:
     cdef intp output, i
     cdef Rows rows
     for output in range(self.config.n_outputs):
         rows = rows_of(self, node)
-        calculator.select_output(&rows, output)
-        for i in range(calculator.count_classes(rows)):
+        self.calculator.select_output(&rows, output)
+        for i in range(self.calculator.count_classes(rows)):
             self.store.add_value(
-                CLASS_WEIGHTS, index, output * self.config.n_classes + calculator.labels[i],
-                calculator.record[CLASSES + i],
+                CLASS_WEIGHTS, index, output * self.config.n_classes + self.calculator.labels[i],
+                self.calculator.record[CLASSES + i],
             )
     return 0
 

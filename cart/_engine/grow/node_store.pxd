@@ -8,7 +8,6 @@ from cart._utils.common cimport intp
 cdef struct GrowingTable:
     char* rows
     intp count
-    intp capacity
 
 # One node, or a whole subtree, that one thread made.
 cdef struct Fragment:
@@ -20,17 +19,17 @@ cdef struct Fragment:
     const GrowingTable* tables
     intp first_rows[N_SIDE_TABLES]  # Its rows of each table end where the next fragment's start.
 
-cdef struct Block:
+cdef struct NodeBlock:
     Node* nodes
     intp first_fragment
 
 
 cdef class NodeStore(Buffers):
     cdef Node* nodes  # Those of the open fragment.
-    cdef Block* blocks
+    cdef NodeBlock* blocks
     cdef intp n_blocks, block_size, room_in_block
     cdef Fragment* fragments
-    cdef intp n_fragments, fragment_capacity
+    cdef intp n_fragments
     cdef GrowingTable tables[N_SIDE_TABLES]
 
     cdef int open_fragment(self, intp start, intp depth, intp max_nodes) except -1 nogil

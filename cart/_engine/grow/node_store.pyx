@@ -14,7 +14,7 @@ from libc.string cimport memcpy
 
 from cart._tree cimport CATEGORY_SIDES, CategorySide, KeyedValue
 from cart._utils.buffers cimport allocate
-from cart._utils.thread_pool cimport ThreadPool, Worker
+from cart._utils.thread_pool cimport ThreadPool, ThreadWorker
 
 cnp.import_array()
 
@@ -29,8 +29,8 @@ cdef class NodeStore(Buffers):
     """One thread's fragments of a tree that is grown on `n_rows` rows."""
 
     def __cinit__(self, intp n_rows):
-        self.block_size, self.fragment_capacity = min(2 * n_rows, MAX_BLOCK_NODES), 16
-        self.reserve_zeroed(&self.fragments, self.fragment_capacity * sizeof(Fragment))
+        self.block_size = min(2 * n_rows, MAX_BLOCK_NODES)
+        self.reserve_zeroed(&self.fragments, sizeof(Fragment))
 
     def __dealloc__(self):
         for index in range(self.n_blocks):
@@ -54,13 +54,11 @@ cdef class NodeStore(Buffers):
         # This discards a fragment that was opened but not closed.
         cdef intp size = max(self.block_size, max_nodes), table
         if max_nodes > self.room_in_block:
-            self.reserve(&self.blocks, (self.n_blocks + 1) * sizeof(Block))
+            self.reserve(&self.blocks, (self.n_blocks + 1) * sizeof(NodeBlock))
             self.nodes, self.room_in_block = <Node*> allocate(size * sizeof(Node)), size
-            self.blocks[self.n_blocks] = Block(self.nodes, self.n_fragments)
+            self.blocks[self.n_blocks] = NodeBlock(self.nodes, self.n_fragments)
             self.n_blocks += 1
-        if self.n_fragments + 1 == self.fragment_capacity:
-            self.reserve(&self.fragments, 2 * self.fragment_capacity * sizeof(Fragment))
-            self.fragment_capacity *= 2
+        self.grow(&self.fragments, (self.n_fragments + 2) * sizeof(Fragment))
         cdef Fragment* fragment = &self.fragments[self.n_fragments]
         fragment.start, fragment.depth = start, depth
         fragment.nodes, fragment.tables = self.nodes, self.tables
@@ -71,9 +69,7 @@ cdef class NodeStore(Buffers):
     cdef void* add_row(self, SideTable table, intp node) except NULL nogil:
         # Returns a new row of a side table. `node` counts from the start of the open fragment.
         cdef GrowingTable* own = &self.tables[<intp> table]
-        if own.count == own.capacity:
-            self.reserve(&own.rows, (2 * own.count + 64) * ROW_BYTES[<intp> table])
-            own.capacity = 2 * own.count + 64
+        self.grow(&own.rows, (own.count + 1) * ROW_BYTES[<intp> table])
         cdef int32_t* row = <int32_t*> (own.rows + own.count * ROW_BYTES[<intp> table])
         own.count, row[0] = own.count + 1, node
         return row
@@ -132,18 +128,18 @@ cdef void link(Fragment** fragments, intp count, Fragment** path, char** tables)
 
 
 cdef struct BlockCopy:
-    Block* block
+    NodeBlock* block
     const Fragment* first
     const Fragment* end
 
 
-cdef class NodeCopier(Worker):
+cdef class NodeCopier(ThreadWorker):
     """Each task copies one block into the tree and frees it, so the tree is never held twice."""
 
     cdef BlockCopy* copies
     cdef Node* nodes
 
-    cdef int run_task(self, Worker owner, intp task) except -1 nogil:
+    cdef int run_task(self, ThreadWorker owner, intp task) except -1 nogil:
         cdef BlockCopy copy = self.copies[task]
         while copy.first < copy.end:
             memcpy(

@@ -10,7 +10,7 @@ from cart._engine.search.sparse cimport Span
 from cart._utils.common cimport hash_bits, intp, larger, smaller
 
 # What a node inherits from the path that leads to it.
-cdef struct Position:
+cdef struct NodePath:
     intp start  # Where its rows start. A node's range of rows is divided among its children.
     intp depth
     uint64_t seed
@@ -22,20 +22,20 @@ cdef struct Position:
     double min_priority
 
 cdef struct OpenNode:
-    Position position
+    NodePath path
     NodeStatistics statistics
     KeptHistograms histograms  # For the histogram search.
     Span span  # For the sparse search.
     intp parent  # For a right child in a presorted subtree, its parent's index. Otherwise -1.
 
 
-cdef inline Position root_position(
+cdef inline NodePath root_path(
     uint64_t seed, double lowest_mean, double highest_mean
 ) noexcept nogil:
-    return Position(0, 0, seed, lowest_mean, highest_mean, INFINITY, INFINITY)
+    return NodePath(0, 0, seed, lowest_mean, highest_mean, INFINITY, INFINITY)
 
 
-cdef inline Position child_position(Position parent, bint is_right, intp n_left) noexcept nogil:
+cdef inline NodePath child_path(NodePath parent, bint is_right, intp n_left) noexcept nogil:
     parent.start += n_left if is_right else 0
     parent.depth += 1
     parent.seed = hash_bits(~parent.seed - is_right)
@@ -46,9 +46,9 @@ cdef inline bint may_split(const Config* config, const OpenNode* node) noexcept 
     return (
         not node.statistics.is_pure
         and node.statistics.count >= config.min_samples_split
-        and node.position.depth < config.max_depth
+        and node.path.depth < config.max_depth
     )
 
 
-cdef inline double clip_mean(const Position* position, double mean) noexcept nogil:
-    return smaller(larger(mean, position.lowest_mean), position.highest_mean)
+cdef inline double clip_mean(const NodePath* path, double mean) noexcept nogil:
+    return smaller(larger(mean, path.lowest_mean), path.highest_mean)

@@ -12,7 +12,7 @@ from cart._engine.data.binning cimport ColumnBins
 from cart._engine.search.best_split cimport SIDES_AT_ONCE, find_sides
 from cart._tree cimport UNDECIDED, side_of
 from cart._utils.common cimport larger, prefetch, select, smaller
-from cart._utils.thread_pool cimport Worker, poll
+from cart._utils.thread_pool cimport ThreadWorker, poll
 
 cdef enum:
     SIDE_BIT = 31
@@ -20,7 +20,7 @@ cdef enum:
     ROWS_AHEAD = 160
 
 
-cdef class Partitioner(Kernel):
+cdef class Partitioner(FitWorker):
     def __cinit__(self, context, Bins bins):
         self.bins = bins
 
@@ -31,14 +31,14 @@ cdef class Partitioner(Kernel):
         # See NodeStep.partition. The ids in `rows` cannot be used afterwards.
         cdef intp n_blocks = max(1, min(MAX_BLOCKS, rows.count // MIN_BLOCK_ROWS)), index
         cdef intp n_left = rows.count, n_right_before = 0
-        cdef Block* block
+        cdef RowBlock* block
         self.rows, self.destination, self.sides = rows, destination, sides
         self.column, self.rule = split.column, rule
         self.uses_codes = sides == NULL and split.low_bin >= 0
         if self.uses_codes:
             find_code_sides(self, split, neighbours)
         for index in range(n_blocks):
-            self.blocks[index] = Block(
+            self.blocks[index] = RowBlock(
                 rows.count * index // n_blocks, rows.count * (index + 1) // n_blocks, 0,
                 neighbours[0], 0, 0,
             )
@@ -58,8 +58,8 @@ cdef class Partitioner(Kernel):
         self.run_tasks(n_blocks, 2.0 * rows.count)
         return n_left
 
-    cdef int run_task(self, Worker owner, intp task) except -1 nogil:
-        cdef Block* block = &(<Partitioner> owner).blocks[task]
+    cdef int run_task(self, ThreadWorker owner, intp task) except -1 nogil:
+        cdef RowBlock* block = &(<Partitioner> owner).blocks[task]
         if (<Partitioner> owner).is_marking:
             block[0] = mark_rows(<Partitioner> owner, block[0])
         else:
@@ -98,7 +98,7 @@ cdef inline intp mark_ids(uint32_t* ids, const uint8_t* sides, intp count) noexc
     return n_right
 
 
-cdef Block mark_rows(Partitioner self, Block block) noexcept nogil:
+cdef RowBlock mark_rows(Partitioner self, RowBlock block) noexcept nogil:
     cdef uint8_t sides[SIDES_AT_ONCE]
     cdef uint32_t* ids
     cdef intp first = block.first, count
@@ -148,11 +148,11 @@ cdef inline void find_sides_by_code(
         sides[undecided[i]] = undecided_sides[i]
 
 
-cdef void move_rows(Rows rows, Rows destination, Block block) noexcept nogil:
+cdef void move_rows(Rows rows, Rows destination, RowBlock block) noexcept nogil:
     cdef intp left = block.left_start, right = block.right_start, side, slot, i
     for i in range(block.first, block.end):
         side = rows.ids[i] >> SIDE_BIT
-        slot = select(side, left, right)
+        slot = select(side, right, left)
         destination.ids[slot] = rows.ids[i] & ~(1U << SIDE_BIT)
         destination.targets[slot] = rows.targets[i]
         left, right = left + 1 - side, right + side

@@ -2,12 +2,12 @@ from libc.stdint cimport uint8_t
 
 from cart._engine.criteria.criterion cimport NodeStatistics
 from cart._engine.data.sorting cimport Sorter
-from cart._engine.node.context cimport Kernel, Rows
+from cart._engine.node.context cimport FitWorker, Rows
 from cart._tree cimport Rule
 from cart._utils.common cimport intp
 
 
-cdef class SignificanceTest(Kernel):
+cdef class SignificanceTest(FitWorker):
     cdef Sorter sorter
     cdef uint8_t* sides
     cdef double* values

@@ -12,7 +12,7 @@ from cart._tree cimport UNDECIDED
 from cart._utils.common cimport larger, smaller
 
 
-cdef class SignificanceTest(Kernel):
+cdef class SignificanceTest(FitWorker):
     def __cinit__(self, *arguments):
         self.sorter = Sorter(self.pool)
         self.reserve(&self.table, (2 * self.config.n_classes + 1) * sizeof(double))

@@ -30,6 +30,8 @@ cdef inline Plan make_plan(Context context, double mean_codes, str forced, intp 
         plan.presort_rows = small_rows
     elif forced is None and config.criterion.upper_bound != NULL:
         compare_costs(&plan, config, context.weights != NULL, mean_codes)
+    if forced is None and config.n_columns > MAX_COLUMNS_PER_DRAWN * config.max_features:
+        plan.presort_rows = 0
     if context.table.is_csc or config.random_splits:
         plan.sort_rows, plan.presort_rows = EVERY_NODE, 0
     if config.criterion.uses_medians:
@@ -50,8 +52,6 @@ cdef inline void compare_costs(
             presorted_row_cost = 0.45
     plan.sort_rows = <intp> (histogram_cost / (8 + presorted_row_cost))
     plan.presort_rows = min(<intp> (histogram_cost / presorted_row_cost), plan.presort_rows)
-    if config.n_columns > MAX_COLUMNS_PER_DRAWN * config.max_features:
-        plan.presort_rows = 0
 
 
 cdef inline Strategy strategy_for(const Plan* plan, intp n_rows, intp depth) noexcept nogil:

@@ -2,19 +2,18 @@ from libc.stdint cimport uint8_t, uint32_t
 
 from cart._engine.criteria.criterion cimport NodeStatistics
 from cart._engine.grow.node_store cimport NodeStore
-from cart._engine.node.context cimport Context, Kernel, Rows
+from cart._engine.node.context cimport Context, FitWorker, Rows
 from cart._engine.search.best_split cimport Split
 from cart._engine.search.column_search cimport ColumnSearch
 from cart._engine.search.histogram.search cimport HistogramSearch
 from cart._utils.common cimport intp
 
 
-cdef class SurrogateSearch(Kernel):
+cdef class SurrogateSearch(FitWorker):
     cdef NodeStore store
-    cdef ColumnSearch sorting
+    cdef ColumnSearch sorted_search
     cdef HistogramSearch histogram_search  # None if the table has no bins.
     cdef intp sort_rows
-    cdef uint32_t* columns
     # The rows that the split can place, with their sides as their targets.
     cdef Rows placed
     cdef NodeStatistics node

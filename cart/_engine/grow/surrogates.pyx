@@ -25,8 +25,8 @@ from cart._utils.thread_pool cimport poll
 cdef Context surrogate_context(Context context):
     cdef Context own = Context.__new__(Context)
     cdef Config* config = &own.config
-    own.table, own.pool, own.first_kernels = context.table, context.pool, {}
-    own.config, own.weights, own.arrays = context.config, context.case_weights, context.arrays
+    own.table, own.pool, own.first_workers = context.table, context.pool, {}
+    own.config, own.weights, own.arrays = context.config, context.case_weights, (context,)
     config.criterion, config.missing = criterion_named("error_rate"), COUNT_AS_ERRORS
     config.n_classes, config.n_outputs, config.outputs = 2, 1, NULL
     config.output_width = config.record_width = CLASSES + 2
@@ -35,17 +35,14 @@ cdef Context surrogate_context(Context context):
     return own
 
 
-cdef class SurrogateSearch(Kernel):
+cdef class SurrogateSearch(FitWorker):
     """`context` comes from `surrogate_context`. Nodes of over `sort_rows` rows use the bins."""
 
     def __cinit__(self, Context context, NodeStore store, bins, intp sort_rows, tuning):
-        self.store, self.sorting, self.sort_rows = store, ColumnSearch(context), sort_rows
+        self.store, self.sorted_search, self.sort_rows = store, ColumnSearch(context), sort_rows
         if bins is not None:
-            self.histogram_search = HistogramSearch(context, self.sorting, bins, tuning, 0)
+            self.histogram_search = HistogramSearch(context, self.sorted_search, bins, tuning, 0)
         self.reserve(&self.best, (self.config.max_surrogates + 1) * sizeof(Split))
-        self.reserve(&self.columns, self.config.n_columns * sizeof(uint32_t))
-        for column in range(self.config.n_columns):
-            self.columns[column] = column
 
     cdef int place_missing_rows(
         self, Split* split, intp index, Rows rows, uint8_t* sides, Rows scratch
@@ -59,8 +56,8 @@ cdef class SurrogateSearch(Kernel):
             n_placed += sides[i] != UNDECIDED
         self.placed = Rows(n_placed, scratch.ids, scratch.targets, self.context.weights)
         self.n_waiting, self.n_best = rows.count - n_placed, 0
-        self.sorting.calculator.compute(self.placed, NULL, &self.node)
-        self.sorting.calculator.prepare_search(self.config.criterion, self.placed, &self.node)
+        self.sorted_search.calculator.compute(self.placed, NULL, &self.node)
+        self.sorted_search.calculator.prepare_search(self.config.criterion, self.placed, &self.node)
         split.missing_left = is_heavier(1 - self.node.mean, self.node.mean)
         cdef int majority = not split.missing_left  # The side that has more weight.
         if self.config.max_surrogates:
@@ -74,18 +71,17 @@ cdef class SurrogateSearch(Kernel):
 
 cdef int search_columns(SurrogateSearch self, intp primary, int majority) except -1 nogil:
     cdef bint uses_bins = self.histogram_search is not None and self.placed.count > self.sort_rows
-    cdef intp n_columns = self.config.n_columns, column
+    cdef intp n_columns = self.config.n_columns, column, count
     cdef const double* histogram = NULL
-    self.sorting.node, self.sorting.rows = &self.node, self.placed
+    self.sorted_search.node, self.sorted_search.rows = &self.node, self.placed
     if uses_bins:
         self.histogram_search.node, self.histogram_search.rows = &self.node, self.placed
     if self.config.max_categories:
-        self.sorting.categorical.forget_splits()
+        self.sorted_search.categorical.forget_splits()
     for column in range(n_columns):
         if uses_bins and column % self.histogram_search.batch_columns == 0:
-            histogram = self.histogram_search.build(
-                self.columns + column, min(self.histogram_search.batch_columns, n_columns - column)
-            )
+            count = min(self.histogram_search.batch_columns, n_columns - column)
+            histogram = self.histogram_search.build(self.config.all_columns + column, count)
         if column != primary:
             search_column(self, column, histogram, majority)
     return 0
@@ -102,14 +98,16 @@ cdef int search_column(
         if histogram != NULL:
             self.histogram_search.load_from(histogram, column)
         else:
-            self.sorting.load_categories(column)
+            self.sorted_search.load_categories(column)
         best.split.gain = follow_heavier_sides(self, majority)
         if best.split.gain > best.highest + best.tolerance:
-            self.sorting.categorical.keep_sides(&best.split, 0)
+            self.sorted_search.categorical.keep_sides(&best.split, 0)
     elif histogram != NULL:
-        self.histogram_search.search_histogram(histogram, self.columns + column, 1, &best)
+        self.histogram_search.search_histogram(
+            histogram, self.config.all_columns + column, 1, &best
+        )
     else:
-        self.sorting.search(self.columns + column, 1, &best)
+        self.sorted_search.search(self.config.all_columns + column, 1, &best)
     if best.split.column >= 0:
         while slot and best.split.gain > self.best[slot - 1].gain + best.tolerance:
             self.best[slot] = self.best[slot - 1]
@@ -120,11 +118,11 @@ cdef int search_column(
 
 cdef double follow_heavier_sides(SurrogateSearch self, int majority) noexcept nogil:
     # Sends each loaded category where most of its weight went, and returns the gain of that.
-    cdef const double* weights = self.sorting.categorical.records + CLASSES
+    cdef const double* weights = self.sorted_search.categorical.records + CLASSES
     cdef double gain = 0
     cdef intp group
-    for group in range(self.sorting.categorical.n_categories):
-        self.sorting.categorical.group_sides[group] = majority ^ is_heavier(
+    for group in range(self.sorted_search.categorical.n_categories):
+        self.sorted_search.categorical.group_sides[group] = majority ^ is_heavier(
             weights[1 - majority], weights[majority]
         )
         gain += larger(weights[1 - majority] - weights[majority], 0.0)
@@ -154,9 +152,9 @@ cdef int apply_surrogate(
     cdef intp n_waiting = 0, i, row
     cdef int side
     if split.n_categories:
-        rule.category_sides = self.sorting.categorical.table_of(split)
+        rule.category_sides = self.sorted_search.categorical.table_of(split)
         self.store.add_categories(
-            index, rank + 1, self.sorting.categorical.placements + split.first_category,
+            index, rank + 1, self.sorted_search.categorical.placements + split.first_category,
             split.n_categories,
         )
     else:

@@ -4,7 +4,7 @@ from cart._engine.criteria.criterion cimport Criterion
 from cart._input.table cimport Column, Table
 from cart._utils.buffers cimport Buffers
 from cart._utils.common cimport hash_bits, intp
-from cart._utils.thread_pool cimport ThreadPool, Worker
+from cart._utils.thread_pool cimport ThreadPool, ThreadWorker
 
 # What a split does with the rows whose value is missing.
 cdef enum MissingRows:
@@ -16,6 +16,7 @@ cdef enum MissingRows:
 cdef struct Config:
     const Column* columns
     intp n_columns
+    uint32_t* all_columns  # The numbers from 0 to n_columns - 1.
     intp max_categories  # The most that any column has.
     intp n_classes  # 0 for regression. With several outputs, the most that any has.
     intp n_outputs
@@ -24,7 +25,7 @@ cdef struct Config:
     intp record_width
     const Criterion* criterion
     const Criterion* gini
-    const double* x_log_x
+    double* x_log_x
     intp n_x_log_x
     intp max_depth
     intp max_features
@@ -59,12 +60,11 @@ cdef class Context(Buffers):
     cdef ThreadPool pool
     cdef const double* weights
     cdef const double* case_weights
-    cdef double* x_log_x
     cdef tuple arrays
-    cdef dict first_kernels  # For each class, a weak reference to thread 0's instance.
+    cdef dict first_workers  # For each class, a weak reference to thread 0's instance.
 
 
-cdef class Kernel(Worker):
+cdef class FitWorker(ThreadWorker):
     cdef Context context
     cdef const Config* config
     cdef object __weakref__

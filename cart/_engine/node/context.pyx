@@ -27,27 +27,28 @@ cdef class Context(Buffers):
         cdef intp k
         outputs = sample.targets if sample.targets.ndim == 2 else None
         self.arrays = sample.weights, sample.case_weights, outputs, parameters.monotonic_cst
-        self.table, self.pool, self.first_kernels = table, pool, {}
+        self.table, self.pool, self.first_workers = table, pool, {}
         self.weights = <double*> address_of(sample.weights)
         self.case_weights = <double*> address_of(sample.case_weights)
 
         config.columns, config.n_columns = table.columns, table.n_columns
+        self.reserve(&config.all_columns, table.n_columns * sizeof(uint32_t))
         for k in range(table.n_columns):
+            config.all_columns[k] = k
             config.max_categories = max(config.max_categories, table.columns[k].n_categories)
         config.criterion = criterion_named(parameters.criterion)
         config.gini = criterion_named("gini")
         config.n_classes, config.n_outputs = sample.n_classes, sample.n_outputs
         config.outputs = <double*> address_of(outputs)
-        config.output_width = POSITIVES + config.criterion.needs_positive_mean
+        config.output_width = POSITIVES + 1 if config.criterion.needs_positive_mean else POSITIVES
         if config.n_classes:
             config.output_width = CLASSES + config.n_classes
         config.record_width = config.n_outputs * config.output_width
         if config.criterion.uses_x_log_x and self.weights == NULL:
             config.n_x_log_x = min(sample.n_rows + 1, MAX_X_LOG_X)
-            self.reserve(&self.x_log_x, config.n_x_log_x * sizeof(double))
+            self.reserve(&config.x_log_x, config.n_x_log_x * sizeof(double))
             for k in range(config.n_x_log_x):
-                self.x_log_x[k] = k * log(max(k, 1))
-            config.x_log_x = self.x_log_x
+                config.x_log_x[k] = k * log(max(k, 1))
 
         config.max_depth, config.max_features = parameters.max_depth, parameters.max_features
         config.max_leaf_nodes = parameters.max_leaf_nodes or 0
@@ -72,13 +73,13 @@ cdef class Context(Buffers):
         config.monotonic_cst = <int8_t*> address_of(parameters.monotonic_cst)
 
 
-cdef class Kernel(Worker):
+cdef class FitWorker(ThreadWorker):
     """The base of the engine's workers.
 
     The first instance of a class belongs to thread 0, the second to thread 1, and so on.
     """
 
     def __cinit__(self, Context context not None, *arguments):
-        first = context.first_kernels.setdefault(type(self), weakref.ref(self))()
+        first = context.first_workers.setdefault(type(self), weakref.ref(self))()
         self.attach(context.pool, None if first is self else first)
         self.context, self.config = context, &context.config

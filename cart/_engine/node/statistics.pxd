@@ -2,7 +2,7 @@ from libc.stdint cimport uint32_t
 
 from cart._engine.criteria.criterion cimport Criterion, NodeStatistics, TargetScaling
 from cart._engine.data.sorting cimport Sorter
-from cart._engine.node.context cimport Kernel, Rows
+from cart._engine.node.context cimport FitWorker, Rows
 from cart._utils.common cimport intp
 
 cdef struct Sum:
@@ -17,7 +17,7 @@ cdef struct TargetSums:
     double high
 
 
-cdef class StatisticsCalculator(Kernel):
+cdef class StatisticsCalculator(FitWorker):
     cdef Sorter sorter
     cdef Sum* class_sums  # All zero between uses.
     # `count_classes` leaves the labels present here, in order, with a record of just those.

@@ -29,7 +29,7 @@ cdef enum:
     NO_EXPONENT = -30000
 
 
-cdef class StatisticsCalculator(Kernel):
+cdef class StatisticsCalculator(FitWorker):
     def __cinit__(self, *arguments):
         cdef const Config* config = self.config
         if config.criterion.uses_medians:
@@ -200,6 +200,7 @@ cdef int compute_outputs(
             weigh_classes(self, criterion, own, output)
         if not own.is_pure:
             exponent = max(exponent, own.exponent)
+    self.outputs[0].seed = node.seed  # A search computes the statistics again to break ties.
     node[0] = self.outputs[0]
     node.outputs, node.is_pure, node.criterion = self.outputs, exponent == NO_EXPONENT, criterion
     node.loss = node.score = 0
@@ -222,6 +223,7 @@ cdef int compute_classes(
     node.weight, node.n_classes_present = self.record[WEIGHT], n_present
     node.is_pure, node.x_log_x, node.majority = n_present == 1, NULL, 0
     node.inverse_weight = 1 if rows.weights == NULL else 1 / node.weight
+    # While the node itself is scored, `majority` indexes a record of only the classes present.
     for i in range(1, n_present):
         if class_weights[i] > class_weights[node.majority]:
             node.majority = i
@@ -318,7 +320,11 @@ cdef int centre_on_mean(StatisticsCalculator self, Rows rows, NodeStatistics* no
     self.record[COUNT], self.record[WEIGHT], self.record[POSITIVES] = rows.count, node.weight, 1
     self.record[SUM], self.record[SQUARES] = node.total, node.squares
     node.score = node.criterion.score(node, self.record, 0)
-    node.loss = self.sum_losses(rows, node.scaling) - node.score
+    # Predicting the exact mean would save a little on predicting the centre.
+    cdef double saved = node.criterion.row_loss(
+        node.scaling.centre, node.total / node.weight, node.weight
+    )
+    node.loss = self.sum_losses(rows, node.scaling) - saved
     return 0
 
 

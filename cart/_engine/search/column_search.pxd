@@ -1,7 +1,7 @@
 from libc.stdint cimport uint32_t
 
 from cart._engine.criteria.criterion cimport NodeStatistics
-from cart._engine.node.context cimport Kernel, Rows
+from cart._engine.node.context cimport FitWorker, Rows
 from cart._engine.node.statistics cimport StatisticsCalculator
 from cart._engine.search.best_split cimport BestSplit
 from cart._engine.search.categorical.search cimport CategoricalSearch
@@ -9,7 +9,7 @@ from cart._engine.search.scan cimport Scanner
 from cart._utils.common cimport intp
 
 
-cdef class ColumnSearch(Kernel):
+cdef class ColumnSearch(FitWorker):
     # All the searches of one thread use the same three tools.
     cdef StatisticsCalculator calculator
     cdef Scanner scanner

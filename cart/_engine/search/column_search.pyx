@@ -4,20 +4,20 @@ from cart._engine.search.best_split cimport Split, offer_categorical
 from cart._engine.search.random_threshold cimport draw_threshold
 from cart._engine.search.scan cimport Run, new_run
 from cart._input.table cimport read_rows
-from cart._utils.thread_pool cimport Worker, poll
+from cart._utils.thread_pool cimport ThreadWorker, poll
 
 
-cdef class ColumnSearch(Kernel):
+cdef class ColumnSearch(FitWorker):
     """Searches each column by reading and sorting the node's rows.
 
     The other strategies are subclasses, and they all find the same split. They take their tools
-    from `sorting`, which is the same thread's instance of this class.
+    from `sorted_search`, which is the same thread's instance of this class.
     """
 
-    def __cinit__(self, context, ColumnSearch sorting=None, *arguments):
-        if sorting is not None:
-            self.calculator, self.scanner = sorting.calculator, sorting.scanner
-            self.categorical = sorting.categorical
+    def __cinit__(self, context, ColumnSearch sorted_search=None, *arguments):
+        if sorted_search is not None:
+            self.calculator, self.scanner = sorted_search.calculator, sorted_search.scanner
+            self.categorical = sorted_search.categorical
             return
         self.calculator, self.scanner = StatisticsCalculator(context), Scanner(context)
         if self.config.max_categories or self.config.random_splits:
@@ -42,7 +42,7 @@ cdef class ColumnSearch(Kernel):
         # Runs `search_part` in parallel, and ends with the split that one thread would find.
         cdef BestSplit* result
         cdef intp part
-        if not self.pool.is_parallel(n_parts, work):
+        if not self.pool.is_parallel(n_parts, work):  # Each part can then skip more candidates.
             for part in range(n_parts):
                 self.search_part(self, part, best)
             return 0
@@ -57,7 +57,7 @@ cdef class ColumnSearch(Kernel):
             best.highest = max(best.highest, result.highest)
         return 0
 
-    cdef int run_task(self, Worker owner, intp task) except -1 nogil:
+    cdef int run_task(self, ThreadWorker owner, intp task) except -1 nogil:
         cdef BestSplit best = (<ColumnSearch> owner).part_results[task]
         if owner is not self:
             self.node, self.rows = (<ColumnSearch> owner).node, (<ColumnSearch> owner).rows

@@ -2,7 +2,7 @@ from libc.stdint cimport uint32_t, uint64_t
 
 from cart._engine.criteria.criterion cimport NodeStatistics, Sweep
 from cart._engine.data.sorting cimport Sorter
-from cart._engine.node.context cimport Kernel, Rows
+from cart._engine.node.context cimport FitWorker, Rows
 from cart._utils.common cimport intp
 
 cdef enum:
@@ -22,7 +22,7 @@ cdef struct Cursor:
     Mass below  # The side's rows of lower rank.
 
 
-cdef class Medians(Kernel):
+cdef class Medians(FitWorker):
     cdef Sorter sorter
     cdef double* values
     # For each output of the current node: each row's rank, and the targets in order.

@@ -7,7 +7,7 @@ median. The cursor usually moves a step or two, and can cross any distance in O(
 from libc.math cimport INFINITY
 from libc.string cimport memset
 
-from cart._engine.criteria.criterion cimport SortedRows, deviation, weight_of
+from cart._engine.criteria.criterion cimport SortedRows, deviation, index_at, weight_of
 from cart._engine.data.sorting cimport index_of
 from cart._engine.node.records cimport statistics_of, target_of
 from cart._utils.common cimport TIE_TOLERANCE
@@ -17,7 +17,7 @@ cdef enum:
     TIER_BITS = 3
 
 
-cdef class Medians(Kernel):
+cdef class Medians(FitWorker):
     def __cinit__(self, *arguments):
         self.sorter = Sorter(self.pool)
 
@@ -106,10 +106,6 @@ cdef class Medians(Kernel):
                 self.add(self.ranks[index_at(rows, k - sweep.from_right)])
             poll(self, 8)
         return 0
-
-
-cdef inline intp index_at(const SortedRows* rows, intp k) noexcept nogil:
-    return index_of(rows.entries[k]) if rows.entries != NULL else index_of(rows.short_entries[k])
 
 
 cdef double median(Medians self) noexcept nogil:

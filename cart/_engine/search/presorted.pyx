@@ -88,7 +88,7 @@ cdef class PresortedSearch(ColumnSearch):
                 for i in range(count):
                     entry = entries[i]
                     side = sides_by_id[index_of(entry)]
-                    result[select(side, i - n_right, n_left + n_right)] = entry
+                    result[select(side, n_left + n_right, i - n_right)] = entry
                     n_right += side
             entries, result = entries + stride, result + stride
 

@@ -1,7 +1,7 @@
 from cart._engine.criteria.criterion cimport NodeStatistics, SortedRows, Sweep
 from cart._engine.data.sorting cimport Sorter
 from cart._engine.node.constraints cimport Constraints, constraints_for
-from cart._engine.node.context cimport Config, Kernel, Rows
+from cart._engine.node.context cimport Config, FitWorker, Rows
 from cart._engine.search.best_split cimport BestSplit
 from cart._engine.search.medians cimport Medians
 from cart._utils.common cimport intp
@@ -18,7 +18,7 @@ cdef struct Run:
     const double* after[2]
 
 
-cdef class Scanner(Kernel):
+cdef class Scanner(FitWorker):
     cdef Sorter sorter
     cdef Medians medians  # None unless the criterion uses medians.
     cdef const NodeStatistics* node

@@ -9,7 +9,7 @@ from libc.math cimport INFINITY, NAN
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
-from cart._engine.criteria.criterion cimport CLASSES, COUNT, WEIGHT, Criterion, weight_of
+from cart._engine.criteria.criterion cimport CLASSES, COUNT, WEIGHT, Criterion, index_at, weight_of
 from cart._engine.criteria.sweep cimport Side, add_to_side_record, start_side, sweep_sides
 from cart._engine.data.sorting cimport index_of, rank_of
 from cart._engine.node.constraints cimport base_without_missing, is_monotonic, mean_of
@@ -21,7 +21,7 @@ from cart._utils.common cimport rarely
 from cart._utils.thread_pool cimport poll
 
 
-cdef class Scanner(Kernel):
+cdef class Scanner(FitWorker):
     def __cinit__(self, context):
         cdef const Config* config = self.config
         self.sorter = Sorter(self.pool)
@@ -51,16 +51,17 @@ cdef class Scanner(Kernel):
             sweep_both_sides(self, node.criterion, True, scores_missing_left)
         elif run.rows.n_missing:
             for k in range(n_present, n_present + run.rows.n_missing):
-                missing_weight += weight_of(run.rows.weights, index_of(entry_at(&run.rows, k)))
+                missing_weight += weight_of(run.rows.weights, index_at(&run.rows, k))
             base = base_without_missing(self.config, node, scores[size], missing_weight)
             if base == -INFINITY:
                 return False
         if rarely(run.constraints.min_primary_gain or run.constraints.direction):
-            for k in range(1 + tries_missing):
-                apply_constraints(self, k, scores + 2 * k * size, scores + 4 * size)
+            apply_constraints(self, False, scores, scores + 4 * size)
+            if tries_missing:
+                apply_constraints(self, True, scores_missing_left, scores + 4 * size)
 
         # The split after the last value separates the missing rows from the rest.
-        for k in range(1, n_present + (run.rows.n_missing > 0 and tries_missing)):
+        for k in range(1, size if run.rows.n_missing and tries_missing else n_present):
             gain = scores[k] + scores[size + k] - base
             if rarely(gain > best.highest) and are_distinct(&run.rows, k):
                 found |= offer(best, gain, k, False)
@@ -100,14 +101,10 @@ cdef class Scanner(Kernel):
         return True
 
 
-cdef inline uint64_t entry_at(const SortedRows* rows, intp k) noexcept nogil:
-    if rows.entries != NULL:
-        return rows.entries[k]
-    return <uint64_t> rank_of(rows.short_entries[k]) << 32 | index_of(rows.short_entries[k])
-
-
 cdef inline bint are_distinct(const SortedRows* rows, intp k) noexcept nogil:
-    return rank_of(entry_at(rows, k - 1)) != rank_of(entry_at(rows, k))
+    if rows.entries != NULL:
+        return rank_of(rows.entries[k - 1]) != rank_of(rows.entries[k])
+    return rank_of(rows.short_entries[k - 1]) != rank_of(rows.short_entries[k])
 
 
 cdef inline double score_side_record(const NodeStatistics* node, Side side) noexcept nogil:
@@ -143,7 +140,7 @@ cdef int sweep_output(
     ):
         sweep.record[COUNT] = sweep.record[WEIGHT] = 0
         for i in range(count):
-            sweep.record[CLASSES + <intp> rows.targets[index_of(entry_at(rows, i))]] = 0
+            sweep.record[CLASSES + <intp> rows.targets[index_at(rows, i)]] = 0
     else:
         memset(sweep.record, 0, sweep.width * sizeof(double))
     return poll(self, count)

@@ -23,7 +23,7 @@ cdef class SparseRows(Buffers):
     cdef uint8_t* flags
 
     cdef int load(self, SparseEntries source, Rows rows) except -1
-    cdef Span partition(self, Span* span, Rows small, Rows large) noexcept nogil
+    cdef Span partition(self, Span* span, Rows small_child, Rows large_child) noexcept nogil
 
 
 cdef class SparseSearch(ColumnSearch):

@@ -57,17 +57,17 @@ cdef class SparseRows(Buffers):
         self.source, self.root = source, Span(0, count)
         return 0
 
-    cdef Span partition(self, Span* span, Rows small, Rows large) noexcept nogil:
+    cdef Span partition(self, Span* span, Rows small_child, Rows large_child) noexcept nogil:
         # Leaves `span` with the larger child's entries, and returns the smaller child's.
         cdef uint64_t* entries = self.entries + span.first
         cdef uint64_t* spare = self.spare + span.first
         cdef uint8_t* flags = self.flags
         cdef intp n_small = 0, i
         cdef uint64_t entry
-        for i in range(small.count):
-            flags[small.ids[i]] = True
-        for i in range(large.count):
-            flags[large.ids[i]] = False
+        for i in range(small_child.count):
+            flags[small_child.ids[i]] = True
+        for i in range(large_child.count):
+            flags[large_child.ids[i]] = False
         for i in range(span.count):
             entry = entries[i]
             entries[i - n_small] = spare[n_small] = entry
@@ -78,7 +78,7 @@ cdef class SparseRows(Buffers):
 
 
 cdef class SparseSearch(ColumnSearch):
-    def __cinit__(self, context, sorting, SparseRows sparse not None):
+    def __cinit__(self, context, sorted_search, SparseRows sparse not None):
         self.sparse = sparse
         self.reserve(&self.total, self.config.record_width * sizeof(double))
         self.reserve(&self.records, 4 * self.config.record_width * sizeof(double))

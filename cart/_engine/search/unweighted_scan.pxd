@@ -10,7 +10,7 @@ from libc.string cimport memset
 
 from cart._engine.criteria.criterion cimport NodeStatistics, deviation
 from cart._engine.data.sorting cimport index_of, rank_of
-from cart._engine.node.context cimport Kernel, Rows
+from cart._engine.node.context cimport FitWorker, Rows
 from cart._engine.search.best_split cimport BestSplit, offer
 from cart._utils.common cimport intp, larger, rarely
 
@@ -30,7 +30,7 @@ cdef struct UnweightedScan:
 
 
 cdef inline int prepare_unweighted_scan(
-    UnweightedScan* scan, Kernel owner, const NodeStatistics* node, Rows rows, intp n_ids
+    UnweightedScan* scan, FitWorker owner, const NodeStatistics* node, Rows rows, intp n_ids
 ) except -1 nogil:
     # Sets `kind` for this node. Its ids are below `n_ids`, and `owner` holds the buffers.
     cdef intp count = rows.count, min_rows = owner.config.min_samples_leaf, i

@@ -1,6 +1,6 @@
 from libc.stdint cimport uint32_t
 
-from cart._engine.node.context cimport Kernel
+from cart._engine.node.context cimport FitWorker
 from cart._engine.search.categorical.statistics cimport CategoryStatistics
 from cart._engine.search.medians cimport Mass, Medians
 from cart._utils.common cimport intp
@@ -12,7 +12,7 @@ cdef enum Family:
     SUBSETS  # It has a bit for each group.
 
 
-cdef class CategoryMedians(Kernel):
+cdef class CategoryMedians(FitWorker):
     cdef Medians medians
     cdef intp output, n_groups
     cdef uint32_t* rank_groups  # The group of each rank. Rows that are left out have n_groups.

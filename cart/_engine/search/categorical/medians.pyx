@@ -13,7 +13,7 @@ cdef enum:
     MAX_CHECKPOINTS = 256
 
 
-cdef class CategoryMedians(Kernel):
+cdef class CategoryMedians(FitWorker):
     def __cinit__(self, context, Medians medians):
         self.medians = medians
 

@@ -1,14 +1,14 @@
 from libc.stdint cimport uint32_t
 
 from cart._engine.criteria.criterion cimport NodeStatistics
-from cart._engine.node.context cimport Config, Kernel, Rows
+from cart._engine.node.context cimport Config, FitWorker, Rows
 from cart._engine.node.statistics cimport StatisticsCalculator
 from cart._engine.search.best_split cimport Split
 from cart._input.table cimport Column
 from cart._utils.common cimport intp
 
 
-cdef class CategoryStatistics(Kernel):
+cdef class CategoryStatistics(FitWorker):
     cdef StatisticsCalculator calculator
     # Copies of the config and the node, which may know only the classes that the node has.
     cdef Config own_config

@@ -31,7 +31,7 @@ cdef enum:
     CATEGORIES_SCANNED_PER_ROW = 8  # With more, sorting those present is cheaper than scanning all.
 
 
-cdef class CategoryStatistics(Kernel):
+cdef class CategoryStatistics(FitWorker):
     def __cinit__(self, context, StatisticsCalculator calculator, *arguments):
         self.calculator = calculator
         self.reserve(&self.categories, (self.config.max_categories + 3) * sizeof(uint32_t))

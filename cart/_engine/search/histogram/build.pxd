@@ -2,12 +2,12 @@ from libc.stdint cimport uint32_t
 
 from cart._engine.criteria.criterion cimport NodeStatistics
 from cart._engine.data.binning cimport Bins
-from cart._engine.node.context cimport Kernel, Rows
+from cart._engine.node.context cimport FitWorker, Rows
 from cart._utils.common cimport intp
-from cart._utils.thread_pool cimport Worker
+from cart._utils.thread_pool cimport ThreadWorker
 
 
-cdef class HistogramCache(Worker):
+cdef class HistogramCache(ThreadWorker):
     cdef intp size, capacity, n_made, n_free
     cdef double** free
     cdef double** made
@@ -16,7 +16,7 @@ cdef class HistogramCache(Worker):
     cdef void give_back(self, double** histogram) noexcept nogil
 
 
-cdef class HistogramBuilder(Kernel):
+cdef class HistogramBuilder(FitWorker):
     cdef Bins bins
     cdef HistogramCache cache
     cdef intp n_sub_bins  # The records for each code.

@@ -24,7 +24,7 @@ cdef enum:
     MAX_CACHED = 1024
 
 
-cdef class HistogramCache(Worker):
+cdef class HistogramCache(ThreadWorker):
     """Memory for the histograms of all columns that nodes keep. Every thread uses the same one."""
 
     def __dealloc__(self):
@@ -52,7 +52,7 @@ cdef class HistogramCache(Worker):
             self.pool.unlock()
 
 
-cdef class HistogramBuilder(Kernel):
+cdef class HistogramBuilder(FitWorker):
     def __cinit__(self, Context context, Bins bins, intp cache_bytes=0, intp n_sub_bins=1):
         cdef intp code_bytes = n_sub_bins * self.config.record_width * sizeof(double)
         self.bins, self.n_sub_bins = bins, n_sub_bins
@@ -60,7 +60,7 @@ cdef class HistogramBuilder(Kernel):
             1, min(MAX_GROUP_COLUMNS, MAX_GROUP_BYTES // (N_CODES * code_bytes))
         )
         if self.thread:
-            self.cache = (<HistogramBuilder> context.first_kernels[type(self)]()).cache
+            self.cache = (<HistogramBuilder> context.first_workers[type(self)]()).cache
             return
         cdef HistogramCache cache = HistogramCache()
         self.cache, cache.pool = cache, self.pool
@@ -95,12 +95,12 @@ cdef class HistogramBuilder(Kernel):
             add_records(histogram, histogram, self.block_histograms + block * size, size)
         return poll(self, size)
 
-    cdef int run_task(self, Worker owner, intp task) except -1 nogil:
+    cdef int run_task(self, ThreadWorker owner, intp task) except -1 nogil:
         return sum_block(self, <HistogramBuilder> owner, task)
 
 
 cdef class SubBinBuilder(HistogramBuilder):
-    """Builds finer histograms, with `n_sub_bins` records for each code."""
+    """Builds the finer histograms. It is its own class because a thread has one of each class."""
 
 
 cdef int sum_block(HistogramBuilder self, HistogramBuilder owner, intp task) except -1 nogil:

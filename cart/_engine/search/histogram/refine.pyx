@@ -21,7 +21,7 @@ cdef enum:
 
 
 cdef class BinRefiner(ColumnSearch):
-    def __cinit__(self, context, sorting, Bins bins, intp max_gathered):
+    def __cinit__(self, context, sorted_search, Bins bins, intp max_gathered):
         self.bins, self.max_gathered = bins, max_gathered
 
     cdef int refine(self, HistogramScanner scanned, BestSplit* best) except -1 nogil:

@@ -2,7 +2,7 @@ from libc.stdint cimport uint8_t
 
 from cart._engine.criteria.criterion cimport NodeStatistics
 from cart._engine.node.constraints cimport Constraints
-from cart._engine.node.context cimport Kernel
+from cart._engine.node.context cimport FitWorker
 from cart._engine.search.best_split cimport BestSplit
 from cart._engine.search.scan cimport Run
 from cart._utils.common cimport intp
@@ -15,7 +15,6 @@ cdef struct ColumnHistogram:
     int n_bins
     const double* records  # One for each bin, and then one for the missing rows.
     const double* edges
-    const uint8_t* is_single
 
 # The kinds of candidate.
 cdef enum:
@@ -32,7 +31,7 @@ cdef struct Candidate:
     intp first_row  # Where the bin's rows are, once they have been gathered.
 
 
-cdef class HistogramScanner(Kernel):
+cdef class HistogramScanner(FitWorker):
     cdef const NodeStatistics* node
     cdef double highest  # The highest gain that some split is known to have.
     cdef double tolerance
@@ -41,11 +40,12 @@ cdef class HistogramScanner(Kernel):
     cdef double* sums
     # The current column.
     cdef ColumnHistogram histogram
+    cdef const uint8_t* is_single
     cdef Constraints constraints
     cdef int n_missing_sides
 
     cdef void start_node(self, const NodeStatistics* node, const BestSplit* best) noexcept nogil
-    cdef int scan_column(self, ColumnHistogram histogram) except -1 nogil
+    cdef int scan_column(self, ColumnHistogram histogram, const uint8_t* is_single) except -1 nogil
     cdef int add_categorical(self, int column, double gain) except -1 nogil
     cdef double bound_by_sub_bins(
         self, const double* records, intp n_sub_bins, const Run* run

@@ -32,12 +32,12 @@ cdef struct Outside:
     const double* after[2]
 
 
-cdef class HistogramScanner(Kernel):
+cdef class HistogramScanner(FitWorker):
     cdef void start_node(self, const NodeStatistics* node, const BestSplit* best) noexcept nogil:
         self.node, self.n_candidates = node, 0
         self.highest, self.tolerance = best.highest, best.tolerance
 
-    cdef int scan_column(self, ColumnHistogram histogram) except -1 nogil:
+    cdef int scan_column(self, ColumnHistogram histogram, const uint8_t* is_single) except -1 nogil:
         cdef intp width = self.config.record_width, n_bins = histogram.n_bins, code
         self.reserve(&self.candidates, (self.n_candidates + 3 * n_bins) * sizeof(Candidate))
         self.reserve(&self.sums, count_scratch_records(n_bins) * width * sizeof(double))
@@ -47,7 +47,8 @@ cdef class HistogramScanner(Kernel):
         cdef Outside outside
         outside.before[MISSING_RIGHT], outside.after[MISSING_RIGHT] = empty, missing
         outside.before[MISSING_LEFT], outside.after[MISSING_LEFT] = missing, empty
-        self.histogram, self.n_missing_sides = histogram, 2 if missing[COUNT] else 1
+        self.histogram, self.is_single = histogram, is_single
+        self.n_missing_sides = 2 if missing[COUNT] else 1
         self.constraints = constraints_for(self.config, self.node, histogram.column)
         if missing[COUNT] and self.config.missing != LEARN:
             memset(present, 0, width * sizeof(double))
@@ -189,7 +190,7 @@ cdef double scan_ranges(
         record, code, bound = records + k * width, first_bin + k * length, -INFINITY
         if record[COUNT] == 0:
             continue
-        if length != 1 or (record[COUNT] > 1 and not self.histogram.is_single[code]):
+        if length != 1 or (record[COUNT] > 1 and not self.is_single[code]):
             for m in range(self.n_missing_sides):
                 around.before[m], around.after[m] = below[m] + k * width, above[m] + (k + 1) * width
                 if not are_large_enough(config, around.before[m] + width, around.after[m] - width):

@@ -28,20 +28,20 @@ cdef enum:
 cdef class HistogramSearch(ColumnSearch):
     """Unless the node keeps a histogram, this builds one for a batch of columns at a time."""
 
-    def __cinit__(self, context, sorting, Bins bins, tuning, intp cache_bytes):
+    def __cinit__(self, context, sorted_search, Bins bins, tuning, intp cache_bytes):
         cdef intp n_rows = bins.table.n_rows, n_columns = bins.stride
         cdef intp column_bytes = 8 * bins.n_codes * self.config.record_width // n_columns
         cdef intp n_sub_bins = tuning.n_sub_bins or <intp> sqrt(n_rows) // ROOT_ROWS_PER_SUB_BIN
         n_sub_bins = min(max(n_sub_bins, <intp> MIN_SUB_BINS), <intp> MAX_SUB_BINS)
         self.bins, self.builder = bins, HistogramBuilder(context, bins, cache_bytes)
         # A longer table has more sub-bins, so it gets more room for them.
-        self.sub_bin_builder = SubBinBuilder(
-            context, bins, cache_bytes and cache_bytes + 2 * n_rows, n_sub_bins
-        )
+        if cache_bytes:
+            cache_bytes += 2 * n_rows
+        self.sub_bin_builder = SubBinBuilder(context, bins, cache_bytes, n_sub_bins)
         self.histogram_scanner = HistogramScanner(context)
         # Each gathering is a pass over the node, so its size must grow with the table.
         max_gathered = max(tuning.batch_bytes // 4, n_rows // (8 * self.pool.n_cores))
-        self.refiner = BinRefiner(context, sorting, bins, max_gathered)
+        self.refiner = BinRefiner(context, sorted_search, bins, max_gathered)
         self.batch_columns = max(1, tuning.batch_bytes // column_bytes)
         self.sub_bin_batch_columns = max(1, self.batch_columns // n_sub_bins)
         self.sub_bin_fraction = tuning.sub_bin_fraction
@@ -94,6 +94,7 @@ cdef class HistogramSearch(ColumnSearch):
         self, const double* histogram, const uint32_t* columns, intp n_columns, BestSplit* best
     ) except -1 nogil:
         cdef const ColumnBins* bins
+        cdef ColumnHistogram own
         cdef intp column, i
         self.histogram_scanner.start_node(self.node, best)
         self.refiner.node, self.refiner.rows = self.node, self.rows
@@ -106,10 +107,10 @@ cdef class HistogramSearch(ColumnSearch):
                     column, self.categorical.search(cutoff_of(self.histogram_scanner))
                 )
             else:
-                self.histogram_scanner.scan_column(ColumnHistogram(
-                    column, bins.n_bins, histogram + self.offsets[column], &bins.edges[0],
-                    &bins.is_single[0],
-                ))
+                own = ColumnHistogram(
+                    column, bins.n_bins, histogram + self.offsets[column], &bins.edges[0]
+                )
+                self.histogram_scanner.scan_column(own, bins.is_single)
         tighten_bounds(self, columns, n_columns)
         return self.refiner.refine(self.histogram_scanner, best)
 
@@ -133,13 +134,13 @@ cdef inline bint is_of_column(HistogramSearch self, intp index, intp column) noe
     )
 
 
-cdef intp list_loose_columns(
+cdef intp list_sub_bin_columns(
     HistogramSearch self, const uint32_t* columns, intp n_columns, double fraction
 ) noexcept nogil:
     # Lists the columns that have over `fraction` of their rows to sort, and enough rows to fill
     # their sub-bins. Returns how many there are.
     cdef double cutoff = cutoff_of(self.histogram_scanner)
-    cdef intp width = self.config.record_width, n_loose = 0, n_rows, index, i
+    cdef intp width = self.config.record_width, n_listed = 0, n_rows, index, i
     for i in range(n_columns):
         index, n_rows = self.first_candidates[columns[i]], 0
         while is_of_column(self, index, columns[i]):
@@ -148,9 +149,9 @@ cdef intp list_loose_columns(
         if n_rows > fraction * self.rows.count and (
             self.rows.count >= self.min_sub_bin_rows * self.sub_bin_builder.size_of(columns + i, 1)
         ):
-            self.listed_columns[n_loose] = columns[i]
-            n_loose += 1
-    return n_loose
+            self.listed_columns[n_listed] = columns[i]
+            n_listed += 1
+    return n_listed
 
 
 cdef int scan_sub_bins(
@@ -183,22 +184,22 @@ cdef int tighten_bounds(
     # A node with no signal splits near an end, and its large child has no signal either. So the
     # sub-bins are kept for that child, for as long as many columns need them.
     cdef double fraction = self.sub_bin_fraction / USES_OF_KEPT_SUB_BINS
-    cdef intp n_loose = list_loose_columns(self, columns, n_columns, fraction), first = 0, count
+    cdef intp n_listed = list_sub_bin_columns(self, columns, n_columns, fraction), first = 0, count
     cdef KeptHistogram* kept = &self.kept.sub_bins if has_kept_histogram(self) else NULL
-    if kept != NULL and kept.records == NULL and 2 * n_loose > n_columns + 2:
+    if kept != NULL and kept.records == NULL and 2 * n_listed > n_columns + 2:
         kept[0] = KeptHistogram(self.sub_bin_builder.cache.borrow(), self.node.squares)
         if kept.records != NULL:
             self.sub_bin_builder.build(self.node, self.rows, columns, n_columns, kept.records)
     if kept != NULL and kept.records != NULL:
         scan_sub_bins(self, kept.records, columns, n_columns)
-        if 4 * n_loose <= n_columns:
+        if 4 * n_listed <= n_columns:
             self.sub_bin_builder.cache.give_back(&kept.records)
         return 0
-    if n_loose:
-        n_loose = list_loose_columns(self, columns, n_columns, self.sub_bin_fraction)
-    while first < n_loose:
+    if n_listed:
+        n_listed = list_sub_bin_columns(self, columns, n_columns, self.sub_bin_fraction)
+    while first < n_listed:
         columns = self.listed_columns + first
-        count = min(self.sub_bin_batch_columns, n_loose - first)
+        count = min(self.sub_bin_batch_columns, n_listed - first)
         self.reserve(&self.sub_bins, self.sub_bin_builder.size_of(columns, count) * sizeof(double))
         self.sub_bin_builder.build(self.node, self.rows, columns, count, self.sub_bins)
         scan_sub_bins(self, self.sub_bins, columns, count)

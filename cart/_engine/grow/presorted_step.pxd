@@ -8,13 +8,12 @@ from cart._engine.search.presorted cimport PresortedSearch
 from cart._utils.common cimport intp
 
 
-cdef class SmallNodeStep(NodeStep):
+cdef class PresortedNodeStep(NodeStep):
     cdef PresortedSearch search
     cdef Neighbours neighbours  # Those of the split that was just chosen.
     cdef double* weights
     cdef uint8_t* sides_by_id
     cdef uint32_t* table_ids
     cdef OpenNode* stack
-    cdef intp stack_capacity
 
     cdef int grow_subtree(self, const OpenNode* root, Rows rows) except -1 nogil

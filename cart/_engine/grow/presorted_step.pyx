@@ -16,23 +16,21 @@ from cart._tree cimport Rule, side_of
 from cart._utils.common cimport select
 
 
-cdef class SmallNodeStep(NodeStep):
-    def __cinit__(self, context, other):
-        self.search = PresortedSearch(context, self.sorting)
+cdef class PresortedNodeStep(NodeStep):
+    def __cinit__(self, context, same_thread):
+        self.search = PresortedSearch(context, self.sorted_search)
 
     cdef int grow_subtree(self, const OpenNode* root, Rows rows) except -1 nogil:
         # Nodes are grown in preorder, so they are written one after another in one fragment.
         cdef intp index = 0, top = 0
         cdef OpenNode* node
-        self.store.open_fragment(root.position.start, root.position.depth, 2 * rows.count - 1)
-        self.reserve(&self.stack, 3 * sizeof(OpenNode))
+        self.store.open_fragment(root.path.start, root.path.depth, 2 * rows.count - 1)
+        self.grow(&self.stack, sizeof(OpenNode))
         self.stack[0] = root[0]
-        self.stack.position.start, self.stack.parent = 0, -1
+        self.stack.path.start, self.stack.parent = 0, -1
         copy_rows(self, self.stack, rows)
         while top >= 0:
-            if top + 3 > self.stack_capacity:
-                self.reserve(&self.stack, (2 * top + 64) * sizeof(OpenNode))
-                self.stack_capacity = 2 * top + 64
+            self.grow(&self.stack, (top + 3) * sizeof(OpenNode))
             node = self.stack + top
             if node.parent >= 0:
                 self.store.nodes[node.parent].to_right = index - node.parent
@@ -48,7 +46,7 @@ cdef class SmallNodeStep(NodeStep):
 
     cdef int choose_split(self, OpenNode* node) except -1 nogil:
         cdef Split* split = &self.splitter.best.split
-        self.search.start, self.search.depth = node.position.start, node.position.depth
+        self.search.start, self.search.depth = node.path.start, node.path.depth
         if not self.splitter.choose(self.search, &node.statistics, rows_of(self, node)):
             return False
         if not split.n_categories:
@@ -75,7 +73,7 @@ cdef class SmallNodeStep(NodeStep):
         cdef intp left = 0, right = n_left
         for i in range(rows.count):
             side = sides_by_id[rows.ids[i]]
-            slot = select(side, left, right)
+            slot = select(side, right, left)
             result.ids[slot], result.targets[slot] = rows.ids[i], rows.targets[i]
             left, right = left + 1 - side, right + side
         return n_left
@@ -95,7 +93,7 @@ cdef class SmallNodeStep(NodeStep):
         return 0
 
 
-cdef int copy_rows(SmallNodeStep self, const OpenNode* root, Rows source) except -1 nogil:
+cdef int copy_rows(PresortedNodeStep self, const OpenNode* root, Rows source) except -1 nogil:
     cdef intp count = source.count, i
     self.reserve(&self.buffers.ids[0], 2 * count * sizeof(uint32_t))
     self.reserve(&self.buffers.targets[0], 2 * count * sizeof(double))
@@ -111,12 +109,12 @@ cdef int copy_rows(SmallNodeStep self, const OpenNode* root, Rows source) except
     memcpy(rows.targets, source.targets, count * sizeof(double))
     for i in range(count):
         rows.ids[i] = i
-    self.search.depth = root.position.depth
+    self.search.depth = root.path.depth
     return self.search.sort_columns(source)
 
 
 cdef intp find_sides_by_category(
-    SmallNodeStep self, intp column, Rule rule, Rows rows
+    PresortedNodeStep self, intp column, Rule rule, Rows rows
 ) noexcept nogil:
     # This function and the next return how many rows go right.
     cdef const uint32_t* categories = categories_of(self.search, column)
@@ -131,7 +129,7 @@ cdef intp find_sides_by_category(
 
 
 cdef intp find_sides_by_position(
-    SmallNodeStep self, const Split* split, Rule rule, intp count
+    PresortedNodeStep self, const Split* split, Rule rule, intp count
 ) noexcept nogil:
     # The rows that have a value are sorted, so those up to the threshold come first.
     cdef const uint32_t* entries = list_of(self.search, self.search.depth, split.column)
@@ -144,7 +142,7 @@ cdef intp find_sides_by_position(
     return n_present - position + (count - n_present) * rule.missing_side
 
 
-cdef Neighbours read_neighbours(SmallNodeStep self, const Split* split) noexcept nogil:
+cdef Neighbours read_neighbours(PresortedNodeStep self, const Split* split) noexcept nogil:
     cdef const uint32_t* entries = list_of(self.search, self.search.depth, split.column)
     cdef uint32_t[2] ids = [
         self.search.source.ids[index_of(entries[split.position - 1])],

@@ -1,4 +1,4 @@
-"""The node step outside presorted subtrees, where several threads may work on one node."""
+"""The node step for any node of any table. Several threads may work on one node."""
 
 from libc.stdint cimport uint8_t
 
@@ -14,7 +14,7 @@ from cart._engine.search.histogram.build cimport HistogramBuilder
 from cart._engine.search.histogram.search cimport KeptHistogram
 from cart._tree cimport Rule
 from cart._utils.common cimport intp
-from cart._utils.thread_pool cimport Worker, poll
+from cart._utils.thread_pool cimport ThreadWorker, poll
 
 cdef enum:
     # A histogram made by subtraction carries the rounding of the one that was built from rows.
@@ -22,14 +22,14 @@ cdef enum:
     MAX_INHERITED_SQUARES = 256
 
 
-cdef class LargeNodeStep(NodeStep):
-    def __cinit__(self, Context context, other, Bins bins, sparse_rows, tuning):
+cdef class GeneralNodeStep(NodeStep):
+    def __cinit__(self, Context context, same_thread, Bins bins, sparse_rows, tuning):
         self.partitioner = Partitioner(context, bins)
         if sparse_rows is not None:
-            self.sparse_search = SparseSearch(context, self.sorting, sparse_rows)
+            self.sparse_search = SparseSearch(context, self.sorted_search, sparse_rows)
         if bins is not None:
             self.histogram_search = HistogramSearch(
-                context, self.sorting, bins, tuning, tuning.cache_bytes
+                context, self.sorted_search, bins, tuning, tuning.cache_bytes
             )
             # Subtraction could cancel uneven weights, and saves nothing if few columns are drawn.
             self.keeps_histograms = (
@@ -38,9 +38,9 @@ cdef class LargeNodeStep(NodeStep):
                 and self.config.n_columns <= self.histogram_search.batch_columns
             )
 
-    cdef int grow(self, OpenNode* node, OpenNode* children) except -1 nogil:
+    cdef int grow_node(self, OpenNode* node, OpenNode* children) except -1 nogil:
         # Expands one node as a fragment of its own, and returns whether it is split.
-        self.store.open_fragment(node.position.start, node.position.depth, 1)
+        self.store.open_fragment(node.path.start, node.path.depth, 1)
         cdef bint is_split = self.expand(node, 0, children)
         self.store.close_fragment(1)
         if self.keeps_histograms:
@@ -54,7 +54,7 @@ cdef class LargeNodeStep(NodeStep):
             self.sparse_search.span = node.span
             return self.splitter.choose(self.sparse_search, &node.statistics, rows_of(self, node))
         if not wants_histogram(self, node):
-            return self.splitter.choose(self.sorting, &node.statistics, rows_of(self, node))
+            return self.splitter.choose(self.sorted_search, &node.statistics, rows_of(self, node))
         if self.keeps_histograms and node.histograms.bins.records == NULL:
             build_kept(self, self.histogram_search.builder, node, node, &node.histograms.bins)
         self.histogram_search.kept = &node.histograms
@@ -70,37 +70,39 @@ cdef class LargeNodeStep(NodeStep):
 
     cdef int compute_children(self, OpenNode* node, OpenNode* children) except -1 nogil:
         cdef bint is_left_larger = children[0].statistics.count > children[1].statistics.count
-        cdef OpenNode* small = children + is_left_larger
-        cdef OpenNode* large = children + (not is_left_larger)
+        cdef OpenNode* small_child = children + is_left_larger
+        cdef OpenNode* large_child = children + (not is_left_larger)
         self.parent, self.children = node, children
-        self.run_tasks(2, 2.0 * small.statistics.count)
-        if self.sparse_search is not None and small.position.depth < self.config.max_depth:
-            large.span = node.span
-            small.span = self.sparse_search.sparse.partition(
-                &large.span, rows_of(self, small), rows_of(self, large)
+        self.run_tasks(2, 2.0 * small_child.statistics.count)
+        if self.sparse_search is not None and small_child.path.depth < self.config.max_depth:
+            large_child.span = node.span
+            small_child.span = self.sparse_search.sparse.partition(
+                &large_child.span, rows_of(self, small_child), rows_of(self, large_child)
             )
-        small.histograms.bins.records = small.histograms.sub_bins.records = NULL
-        large.histograms.bins.records = large.histograms.sub_bins.records = NULL
+        small_child.histograms.bins.records = small_child.histograms.sub_bins.records = NULL
+        large_child.histograms.bins.records = large_child.histograms.sub_bins.records = NULL
         if self.keeps_histograms:
-            subtract_histogram(self, self.histogram_search.builder, node, small, large)
-            subtract_histogram(self, self.histogram_search.sub_bin_builder, node, small, large)
+            subtract_histogram(self, self.histogram_search.builder, node, small_child, large_child)
+            subtract_histogram(
+                self, self.histogram_search.sub_bin_builder, node, small_child, large_child
+            )
         return 0
 
-    cdef int run_task(self, Worker owner, intp task) except -1 nogil:
+    cdef int run_task(self, ThreadWorker owner, intp task) except -1 nogil:
         # Each task computes the statistics of one child.
-        cdef OpenNode* child = (<LargeNodeStep> owner).children + task
-        cdef const TargetScaling* scaling = &(<LargeNodeStep> owner).parent.statistics.scaling
-        return self.sorting.calculator.compute(rows_of(self, child), scaling, &child.statistics)
+        cdef OpenNode* child = (<GeneralNodeStep> owner).children + task
+        cdef const TargetScaling* scaling = &(<GeneralNodeStep> owner).parent.statistics.scaling
+        return self.calculator.compute(rows_of(self, child), scaling, &child.statistics)
 
 
-cdef inline bint wants_histogram(LargeNodeStep self, const OpenNode* node) noexcept nogil:
+cdef inline bint wants_histogram(GeneralNodeStep self, const OpenNode* node) noexcept nogil:
     return may_split(self.config, node) and (
-        strategy_for(&self.plan, node.statistics.count, node.position.depth) == HISTOGRAM
+        strategy_for(&self.plan, node.statistics.count, node.path.depth) == HISTOGRAM
     )
 
 
 cdef inline bint can_inherit(
-    LargeNodeStep self, const OpenNode* parent, const OpenNode* child
+    GeneralNodeStep self, const OpenNode* parent, const OpenNode* child
 ) noexcept nogil:
     cdef TargetScaling first = parent.statistics.scaling, second = child.statistics.scaling
     return wants_histogram(self, child) and (
@@ -113,39 +115,40 @@ cdef inline KeptHistogram* kept_by(OpenNode* node, HistogramBuilder builder) noe
 
 
 cdef int build_kept(
-    LargeNodeStep self, HistogramBuilder builder, const OpenNode* node, const OpenNode* scaled_as,
+    GeneralNodeStep self, HistogramBuilder builder, const OpenNode* node, const OpenNode* scaled_as,
     KeptHistogram* kept,
 ) except -1 nogil:
     # Builds the node's histogram with the target scaling of `scaled_as`, if the cache has room.
     kept[0] = KeptHistogram(builder.cache.borrow(), node.statistics.squares)
     if kept.records != NULL:
         builder.build(
-            &scaled_as.statistics, rows_of(self, node), self.splitter.all_columns,
+            &scaled_as.statistics, rows_of(self, node), self.config.all_columns,
             self.config.n_columns, kept.records,
         )
     return 0
 
 
 cdef int subtract_histogram(
-    LargeNodeStep self, HistogramBuilder builder, OpenNode* parent, OpenNode* small, OpenNode* large
+    GeneralNodeStep self, HistogramBuilder builder, OpenNode* parent, OpenNode* small_child,
+    OpenNode* large_child,
 ) except -1 nogil:
     # The larger child's histogram is its parent's less its sibling's.
     cdef KeptHistogram* whole = kept_by(parent, builder)
-    cdef KeptHistogram* part = kept_by(small, builder)
+    cdef KeptHistogram* part = kept_by(small_child, builder)
     cdef double* records = whole.records
     cdef intp i
-    if records == NULL or not can_inherit(self, parent, large):
+    if records == NULL or not can_inherit(self, parent, large_child):
         return 0
-    if whole.built_squares > MAX_INHERITED_SQUARES * large.statistics.loss:
+    if whole.built_squares > MAX_INHERITED_SQUARES * large_child.statistics.loss:
         return 0
-    build_kept(self, builder, small, parent, part)
+    build_kept(self, builder, small_child, parent, part)
     cdef const double* subtracted = part.records
     if subtracted == NULL:
         return 0
     for i in range(builder.cache.size):
         records[i] -= subtracted[i]
-    kept_by(large, builder)[0] = whole[0]
+    kept_by(large_child, builder)[0] = whole[0]
     whole.records = NULL
-    if not can_inherit(self, parent, small):
+    if not can_inherit(self, parent, small_child):
         builder.cache.give_back(&part.records)
     return 0

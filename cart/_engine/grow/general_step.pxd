@@ -6,7 +6,7 @@ from cart._engine.search.histogram.search cimport HistogramSearch
 from cart._engine.search.sparse cimport SparseSearch
 
 
-cdef class LargeNodeStep(NodeStep):
+cdef class GeneralNodeStep(NodeStep):
     cdef Plan plan
     cdef Partitioner partitioner
     cdef HistogramSearch histogram_search  # None if the table has no bins.
@@ -16,4 +16,4 @@ cdef class LargeNodeStep(NodeStep):
     cdef const OpenNode* parent
     cdef OpenNode* children
 
-    cdef int grow(self, OpenNode* node, OpenNode* children) except -1 nogil
+    cdef int grow_node(self, OpenNode* node, OpenNode* children) except -1 nogil
