@@ -176,8 +176,10 @@ cdef int renumber_classes(CategoryStatistics self, Rows rows) except -1 nogil:
 
 
 cdef int sum_groups(CategoryStatistics self, Rows rows) except -1 nogil:
-    cdef bint renumbers = self.config.outputs == NULL and (
-        self.config.n_classes >= max(MIN_CLASSES_TO_RENUMBER, 2 * self.node.n_classes_present)
+    cdef bint renumbers = (
+        self.config.outputs == NULL
+        and self.config.n_classes >= MIN_CLASSES_TO_RENUMBER
+        and self.config.n_classes >= 2 * self.node.n_classes_present
     )
     if renumbers:
         renumber_classes(self, rows)
