@@ -68,7 +68,7 @@ def unique_inverse(array: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]
     if len(array) <= 1 << 12:
         distinct = _unique(array)
         return distinct, distinct.searchsorted(array).astype(np.int32)
-    size = OBJECTS_PER_CHUNK if array.dtype.kind in "US" else NUMBERS_PER_CHUNK
+    size = OBJECTS_PER_CHUNK if array.dtype.kind in "OUS" else NUMBERS_PER_CHUNK
     runs = [_unique(chunk) for chunk in chunks(array, size)]
     # Merge the sorted runs one range of values at a time. Each range holds about one chunk.
     step = max(1, size // len(runs))

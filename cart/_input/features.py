@@ -79,6 +79,8 @@ class Feature:
         """Encode a column. Return None if all of it is missing."""
         if raw.ordinals and "number" in (self.kind, self.origin):
             raw = raw.ordinals  # Models of formats 1 and 2 learned such Periods as integers.
+        if raw.exact is not None and not self.converts_values:
+            raw = raw._replace(exact=None)  # Models of formats 1 and 2 learned rounded decimals.
         if self.kind in ("category", "ordered"):
             return self._read_categories(as_categories(raw), title)
         if raw.form == "category":

@@ -29,6 +29,7 @@ class Raw(NamedTuple):
     zone: str | None = None
     is_clock: bool = False  # Whether its durations came as times of day.
     ordinals: Raw | None = None  # The integers behind Periods that were stored in Arrow.
+    exact: NDArray[np.object_] | None = None  # Large decimals, which `cells` may have rounded.
 
     def missing(self) -> NDArray[np.bool_]:
         cells = self.cells
@@ -45,7 +46,8 @@ class Raw(NamedTuple):
 
     def take(self, indices: NDArray[Any]) -> Raw:
         mask = None if self.mask is None else self.mask[indices]
-        return self._replace(cells=self.cells[indices], mask=mask)
+        exact = None if self.exact is None else self.exact[indices]
+        return self._replace(cells=self.cells[indices], mask=mask, exact=exact)
 
     def describe_row(self, row: int) -> str:
         value = self.cells[row] if self.values is None else repr(self.values[self.cells[row]])
@@ -89,7 +91,7 @@ def as_categories(raw: Raw) -> Raw:
     if raw.values is not None:
         return raw
     is_present = ~raw.missing()
-    distinct, indices = unique_inverse(raw.cells[is_present])
+    distinct, indices = unique_inverse((raw.cells if raw.exact is None else raw.exact)[is_present])
     cells = np.full(len(raw.cells), -1, np.int32)
     cells[is_present] = indices
     values = list(distinct) if raw.form in TIMES else to_list(distinct)

@@ -5,7 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cart._input.chunks import chunks, sort_objects, to_array, to_list, types_in, unique_inverse
+from cart._input.chunks import (
+    NUMBERS_PER_CHUNK,
+    chunks,
+    slices,
+    sort_objects,
+    to_array,
+    to_list,
+    types_in,
+    unique_inverse,
+)
 from cart._input.raw import Raw, is_missing
 from cart._input.readers.frames import are_rows_reordered, as_frame, is_instance, read_series
 from cart._input.readers.objects import index_values
@@ -54,7 +63,12 @@ def read_targets(y: Any, n_rows: int, *, are_labels: bool) -> Targets:
         classes, columns = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
     else:
         classes, columns = [], [read_numbers(output, "y", n_rows) for output in outputs]
-    return Targets(columns[0] if len(columns) == 1 else np.column_stack(columns), classes)
+    if len(columns) == 1:
+        return Targets(columns[0], classes)
+    values = np.empty((n_rows, len(columns)))
+    for rows in slices(n_rows, NUMBERS_PER_CHUNK // len(columns) + 1):
+        np.stack([column[rows] for column in columns], axis=1, out=values[rows])
+    return Targets(values, classes)
 
 
 def _outputs_of(y: Any) -> list[Any]:

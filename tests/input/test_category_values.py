@@ -10,6 +10,8 @@ from pathlib import PurePosixPath
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 import cart
@@ -138,3 +140,19 @@ def test_text_need_not_be_listed_beside_a_listed_column():
     assert (
         cart.DecisionTreeClassifier(categorical_features=[0]).fit(X, [0, 1]).is_categorical_.all()
     )
+
+
+@pytest.mark.parametrize("first", [2**53, 10**30])
+@pytest.mark.parametrize("table", [dict, pd.DataFrame, pl.DataFrame, pa.table])
+def test_long_decimal_ids_stay_different_categories(table, first):
+    ids = [first, first + 1, first + 2]
+    X = table({"x": [*map(Decimal, ids), None]})
+    model = cart.DecisionTreeRegressor(categorical_features=["x"]).fit(X, range(4))
+    assert [int(category) for category in categories_of(model)] == ids
+    assert model.predict(X).tolist() == [0, 1, 2, 3]
+    assert fit([*map(str, ids), None]).predict(X).tolist() == [0, 1, 2, 3]
+
+
+def test_released_models_still_round_long_decimals():
+    model = as_released(fit([2**60, 2**61, 2**62]))
+    assert model.predict(column([Decimal(2**n + 1) for n in (60, 61, 62)])).tolist() == [0, 1, 2]

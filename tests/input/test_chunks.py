@@ -8,6 +8,7 @@ import pytest
 
 import cart
 from cart._input import chunks
+from cart._input.targets import read_targets
 
 
 @pytest.mark.parametrize("dtype", [np.int64, np.float64, "U6", "M8[s]"])
@@ -51,3 +52,8 @@ def test_labels_may_move_between_the_chunks_of_an_index(make):
         model.fit(X, pd.Series(1, make(np.roll(labels, 1))))
     for other in (labels, labels + 1):
         assert model.fit(X, pd.Series(1, make(other))).predict(X[:1]).tolist() == [1]
+
+
+def test_several_outputs_are_copied_whole_across_chunks():
+    y = np.arange(600_000.0).reshape(-1, 3)
+    assert np.array_equal(read_targets(y, len(y), are_labels=False).values, y)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from cart._input.chunks import STRINGS_PER_CHUNK, chunks
 from cart._input.raw import Raw
-from cart._input.readers.objects import join_encoded, read_array_column, read_objects
+from cart._input.readers.objects import join_encoded, keep_exact, read_array_column, read_objects
 
 PANDAS_TYPES = ("pandas.period", "pandas.interval")
 
@@ -47,7 +47,8 @@ def read_arrow_column(column: Any, title: str) -> Raw:
     if types.is_decimal(dtype):
         # Going through text makes every library round the same way.
         texts = (chunk.cast(pa.string()) for chunk in chunks(column))
-        return Raw("number", np.concatenate([own.cast(pa.float64()).to_numpy() for own in texts]))
+        raw = Raw("number", np.concatenate([own.cast(pa.float64()).to_numpy() for own in texts]))
+        return keep_exact(raw, map(_to_list, chunks(column)))
     if types.is_run_end_encoded(dtype):
         return _read_runs(column, title)
     raw = read_objects(_to_list(column), title)

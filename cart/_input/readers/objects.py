@@ -3,6 +3,7 @@
 import datetime as dt
 from collections import defaultdict
 from collections.abc import Iterable
+from decimal import Decimal
 from itertools import compress, count
 from numbers import Integral
 from types import NoneType
@@ -14,7 +15,7 @@ from numpy.typing import NDArray
 from cart._input.chunks import slices, to_array, to_list, types_in
 from cart._input.parsing.times import read_times
 from cart._input.raw import NUMBER_TYPES, Form, Raw, as_category, is_missing
-from cart._input.wide import MAX_EXACT_INTEGER, exact_dtype, to_float64
+from cart._input.wide import MAX_EXACT_INTEGER, exact_dtype, may_be_rounded, to_float64
 
 TIME_TYPES = dt.date | dt.time | dt.timedelta | np.datetime64 | np.timedelta64
 
@@ -63,7 +64,16 @@ def read_objects(values: list[Any], title: str) -> Raw:
     if np.timedelta64 in types or not all(issubclass(kind, NUMBER_TYPES) for kind in types):
         return index_values("text", values)
     form: Form = "boolean" if types <= {bool, np.bool_} else "number"
-    return Raw(form, *_read_numbers(values, title))
+    raw = Raw(form, *_read_numbers(values, title))
+    return keep_exact(raw, [values]) if Decimal in types else raw
+
+
+def keep_exact(raw: Raw, parts: Iterable[list[Any]]) -> Raw:
+    """Keep a column's decimals if float64 could merge them, as it would long ids."""
+    if not may_be_rounded(raw.cells):
+        return raw
+    exact = (as_category(value) for part in parts for value in part)
+    return raw._replace(exact=np.fromiter(exact, object, len(raw.cells)))
 
 
 def _read_numbers(values: list[Any], title: str) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:

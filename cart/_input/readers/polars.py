@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from cart._input.chunks import STRINGS_PER_CHUNK, chunks
 from cart._input.raw import Raw
 from cart._input.readers.arrow import PANDAS_TYPES, read_arrow_column
-from cart._input.readers.objects import join_encoded, read_array_column, read_objects
+from cart._input.readers.objects import join_encoded, keep_exact, read_array_column, read_objects
 
 FIRST_ROWS = 1 << 13
 
@@ -39,7 +39,8 @@ def read_polars_column(series: Any, title: str) -> Raw:
     if dtype == pl.Decimal:
         # Going through text makes every library round the same way.
         texts = (chunk.cast(pl.String) for chunk in chunks(series))
-        return Raw("number", np.concatenate([own.cast(pl.Float64).to_numpy() for own in texts]))
+        raw = Raw("number", np.concatenate([own.cast(pl.Float64).to_numpy() for own in texts]))
+        return keep_exact(raw, (chunk.to_list() for chunk in chunks(series)))
     if isinstance(dtype, pl.BaseExtension):
         if dtype.ext_name() in PANDAS_TYPES:
             return read_arrow_column(series.to_arrow(), title)
