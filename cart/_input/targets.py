@@ -44,9 +44,13 @@ def check_same_row_order(X: Any, values: Any, name: str) -> None:
 
     Rows are paired by position, but pandas would pair these by label, so either may be meant.
     """
+    title = "X"
+    if isinstance(X, dict):  # Its Series are checked against each other when it is read.
+        key = next((key for key in X if is_instance(X[key], "pandas", "Series")), None)
+        X, title = X.get(key), f"X[{key!r}]"
     if values is not None and are_rows_reordered(X, values):
         is_unique = values.index.is_unique
-        by_label = f"{name}.loc[X.index] to pair them by label, or " if is_unique else ""
+        by_label = f"{name}.loc[{title}.index] to pair them by label, or " if is_unique else ""
         raise ValueError(
             f"The index of {name} has the labels of X's index in another order, so their rows may "
             f"not correspond. Pass {by_label}{name}.to_numpy() to pair them by position."

@@ -76,3 +76,11 @@ def test_a_single_output_may_have_any_name():
 def test_an_absent_output_is_named():
     with pytest.raises(ValueError, match=r"y lacks the column 'low'.*\['low', 'high'\]"):
         cart.DecisionTreeRegressor().fit(X, Y).score(X, Y.rename(columns={"low": "other"}))
+
+
+def test_labels_in_another_order_than_a_dict_of_series_are_refused():
+    X, y = {"a": pd.Series(range(4))[::-1]}, pd.Series([0, 0, 1, 1])
+    with pytest.raises(ValueError, match=r"y\.loc\[X\['a'\]\.index\]"):
+        cart.DecisionTreeClassifier().fit(X, y)
+    model = cart.DecisionTreeClassifier().fit(X, y.loc[X["a"].index])
+    assert model.predict({"a": [0, 3]}).tolist() == [0, 1]

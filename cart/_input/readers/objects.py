@@ -86,7 +86,7 @@ def _read_numbers(values: list[Any], title: str) -> tuple[NDArray[Any], NDArray[
         return to_array(exact, dtype), np.isnan(numbers)
     raise ValueError(
         f"No 64-bit type holds all the numbers of {title} exactly, {large[0]} among them. "
-        "Convert it to floats if rounding is fine."
+        "Convert it to floats if rounding is fine, or to a category dtype if it holds labels."
     )
 
 
