@@ -8,10 +8,13 @@ from numpy.typing import NDArray
 from cart._input.sources import is_lazy
 from cart._input.targets import check_same_row_order
 
+PLAIN_TYPES = {np.ndarray, list, type(None)}  # These are in memory and have no index.
+
 
 def aligned_rows(X: Any, *per_row: Any) -> tuple[Any, ...]:
     """Return y and any weights and groups, in memory if X is. Raise if their order is in doubt."""
-    if is_lazy(X):  # The Dask code compares the partitions once it has computed them.
+    # With a lazy X, the Dask code compares the partitions once it has computed them.
+    if PLAIN_TYPES.issuperset(map(type, per_row)) or is_lazy(X):
         return per_row
     if any(map(is_lazy, per_row)):
         from cart._dask.alignment import compute_together
