@@ -115,7 +115,7 @@ def _digest(
         if raw.form in TIMES and len(rows):  # Take the time most likely to need nanoseconds.
             rows = rows[[(raw.cells.view(np.int64)[rows] % 1000).argmax()]]
         is_matrix = is_matrix and not is_rounded_by_float64(raw.cells)
-        columns.append(raw._replace(cells=raw.cells[rows[:1]], mask=None))
+        columns.append(raw._replace(cells=raw.cells[rows[:1]], mask=None, exact=None))
     max_weight = 1.0 if weights is None else float(weights.max())
     of_y = targets.classes, targets.n_outputs, targets.range_among(weights)
     return Digest(source.labels, columns, set(), is_matrix, *of_y, max_weight)
