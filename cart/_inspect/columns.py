@@ -32,7 +32,7 @@ class Column(NamedTuple):
         code = self.codes[row].item()
         if self.residuals is not None:
             return Fraction(code) + Fraction(self.residuals[row])
-        if isinstance(code, np.floating):  # A float wider than 64 bits has no Python type.
+        if self.codes.itemsize > 8:  # A float wider than 64 bits has no Python type.
             return Fraction(*code.as_integer_ratio()) if np.isfinite(code) else float(code)
         return code
 
