@@ -34,7 +34,7 @@ class Result(NamedTuple):
         return self.peer / self.own
 
 
-def time_in_turns(calls, seconds):
+def measure_in_turns(calls, seconds):
     times = dict.fromkeys(calls, math.inf)
     for _ in range(ROUNDS):
         for library, call in calls.items():
@@ -53,7 +53,7 @@ def compare_fit(case, seconds):
         limit = MAX_SLOWDOWN * min(times)
         peers = [peer for peer, time in zip(peers, times, strict=True) if time < limit]
     calls = {name: fitter(name, case, X, y, THREADS) for name in ["cart", *peers]}
-    return time_in_turns(calls, seconds)
+    return measure_in_turns(calls, seconds)
 
 
 def compare_call(call, seconds):
@@ -64,7 +64,7 @@ def compare_call(call, seconds):
             model = fitter(library, call.case, X, y, THREADS, call.training_rows)()
             if method := getattr(model, call.method, None):
                 calls[library] = partial(method, rows)
-    return time_in_turns(calls, seconds / 4)
+    return measure_in_turns(calls, seconds / 4)
 
 
 def compare_grid_search(seconds):
@@ -83,7 +83,7 @@ def compare_grid_search(seconds):
     calls = {name: partial(search(model).fit, X, y) for name, model in models.items()}
     for call in calls.values():
         call()  # Starts the workers, and imports the library there.
-    return time_in_turns(calls, seconds)
+    return measure_in_turns(calls, seconds)
 
 
 def compare_import(seconds):
@@ -92,7 +92,7 @@ def compare_import(seconds):
         name: partial(run, [sys.executable, "-c", f"import {MODULES[name]}"])
         for name in ["cart", *PEERS]
     }
-    return time_in_turns(calls, seconds)
+    return measure_in_turns(calls, seconds)
 
 
 COMPARISONS = (
